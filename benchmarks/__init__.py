@@ -1,0 +1,1 @@
+"""Measurements beside the peers. Run one with `python -m benchmarks.NAME`."""

@@ -1,0 +1,3 @@
+from evosift.cli.app import main
+
+main()

@@ -1,0 +1,51 @@
+"""The `evosift` program: finds its commands, and turns a user's mistake into one line and exit 2."""
+
+import os
+import pkgutil
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+from cyclopts import App, CycloptsError, Parameter
+
+import evosift
+from evosift.cli import commands
+from evosift.errors import InputError
+
+USER_MISTAKE = 2
+INTERRUPTED = 130
+
+
+def build_app() -> App:
+    app = App(
+        name="evosift",
+        help=evosift.__doc__,
+        help_format="plaintext",
+        version=evosift.__version__,
+        default_parameter=Parameter(negative=(), allow_leading_hyphen=False),
+        result_action="return_value",
+    )
+    for module in pkgutil.iter_modules(commands.__path__):
+        app.command(getattr(import_module(f"{commands.__name__}.{module.name}"), module.name))
+    return app
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    try:
+        build_app()(arguments, exit_on_error=False, print_error=False)
+    except BrokenPipeError:
+        # The reader, such as `head`, has left. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (CycloptsError, InputError) as error:
+        _fail(str(error), USER_MISTAKE)
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), USER_MISTAKE)
+    except KeyboardInterrupt:
+        _fail("interrupted", INTERRUPTED)
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    line = "".join(letter if letter.isprintable() else " " for letter in message)
+    print(f"evosift: {line}", file=sys.stderr)
+    raise SystemExit(status)

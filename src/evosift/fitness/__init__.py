@@ -1,0 +1,1 @@
+"""Scores for whole populations of column subsets."""

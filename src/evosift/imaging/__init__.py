@@ -1,0 +1,1 @@
+"""CT slices to texture features."""

@@ -1,0 +1,24 @@
+"""The one place that sets Numba's options."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from numba import njit
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first call, release the GIL, and keep the machine code on disk where that is possible."""
+    compiled: Any = njit(nogil=True, error_model="numpy")(function)
+    # Numba refuses to cache when no folder is writable; the kernel then compiles in each process.
+    with suppress(RuntimeError):
+        compiled.enable_caching()
+    return compiled
+
+
+def helper(function: Function) -> Function:
+    """Compile a function that only kernels call. Leaving out its Python wrapper saves compile time."""
+    compiled: Any = njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)(function)
+    return compiled

@@ -1,0 +1,1 @@
+"""Results drawn as figures and as one HTML page."""

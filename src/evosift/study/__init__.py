@@ -1,0 +1,1 @@
+"""Held-out validation, stability and paired comparisons."""
