@@ -1,0 +1,42 @@
+"""Evidence in bits: how much better the cells of a rule or table predict the classes than one rate does.
+
+    bits = log2 Q(y | cells) - log2 max P(y | one rate) - L
+
+Q is a Dirichlet-multinomial marginal likelihood and L the length of a prefix code for the cells' definition.
+By Kraft's and Markov's inequalities, unrelated labels reach b bits with probability at most 2^-b.
+"""
+
+import numpy as np
+from scipy.special import gammaln, xlogy
+
+THRESHOLD = float(np.log2(20))
+"""4.3 bits: what unrelated labels reach at most one time in twenty."""
+
+PRIOR_ROWS = np.array([1.0, 8.0])
+"""Q averages two priors centred on the class rates, for strong and for weak effects: their rows a class."""
+
+
+def prior_counts(class_totals: np.ndarray) -> np.ndarray:
+    """The Dirichlet parameters, priors by classes."""
+    return np.outer(PRIOR_ROWS, len(class_totals) * class_totals / class_totals.sum()) + 1e-9
+
+
+def null_log_likelihood(class_totals: np.ndarray) -> float:
+    return float(xlogy(class_totals, class_totals / class_totals.sum()).sum())
+
+
+def cell_evidence(counts: np.ndarray) -> float:
+    """The bits, before L is paid, of a table of cells by classes. Counts may be fractions."""
+    totals = counts.sum(axis=0)
+    priors = prior_counts(totals)[:, None, :]
+    strength = priors.sum(axis=2)
+    by_cell = (gammaln(counts + priors) - gammaln(priors)).sum(axis=2)
+    by_cell -= gammaln(counts.sum(axis=1) + strength) - gammaln(strength)
+    marginal = np.logaddexp.reduce(by_cell.sum(axis=1)) - np.log(len(PRIOR_ROWS))
+    return float((marginal - null_log_likelihood(totals)) / np.log(2))
+
+
+def subset_bits(columns: int, size: np.ndarray | int) -> np.ndarray:
+    """L for naming `size` of the columns: the size, for which k takes 1 / (k (k + 1)), then which ones."""
+    choices = gammaln(columns + 1) - gammaln(np.add(size, 1)) - gammaln(np.subtract(columns + 1, size))
+    return choices / np.log(2) + np.log2(np.maximum(np.multiply(size, np.add(size, 1)), 1))

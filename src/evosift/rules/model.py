@@ -1,0 +1,136 @@
+"""A fitted model: a sum of points, one for each rule that holds."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from evosift.data.table import Column, Table
+from evosift.rules.expression import Rule, columns_of, holds
+
+Points = tuple[float, ...]
+"""One number for a numeric outcome (in its units) or for two classes (log-odds of the second); else one a class."""
+Label = str | int | float | bool
+Standing = Literal["established", "tentative", "covariate"]
+
+
+@dataclass(frozen=True)
+class Case:
+    rule: Rule
+    points: Points
+
+
+@dataclass(frozen=True)
+class Term:
+    """One rule with its points, or a table: several cases of which at most one holds for a row."""
+
+    cases: tuple[Case, ...]
+    standing: Standing
+    evidence: float = 0.0
+    """The bits that it adds to the terms before it, after paying for its own search."""
+
+    @property
+    def features(self) -> list[Hashable]:
+        return columns_of(*(case.rule for case in self.cases))
+
+
+@dataclass(frozen=True)
+class Slope:
+    """Points for each unit by which a numeric covariate exceeds `low`, up to `high`. A gap gets none."""
+
+    column: Hashable
+    low: float
+    high: float
+    points: Points
+
+    def units(self, table: Table) -> np.ndarray:
+        return np.nan_to_num(np.clip(table[self.column], self.low, self.high) - self.low)
+
+
+@dataclass(frozen=True)
+class Model:
+    columns: tuple[Column, ...]
+    """Every column that a prediction needs, covariates included."""
+    target: str
+    classes: tuple[Label, ...] | None
+    """None for a numeric outcome."""
+    intercept: Points
+    terms: tuple[Term, ...] = ()
+    slopes: tuple[Slope, ...] = ()
+
+    @property
+    def findings(self) -> list[Term]:
+        return [term for term in self.terms if term.standing != "covariate"]
+
+    @property
+    def features(self) -> list[Hashable]:
+        """The columns of the findings; empty when nothing was found."""
+        return list(dict.fromkeys(name for term in self.findings for name in term.features))
+
+    def scores(self, table: Table) -> np.ndarray:
+        """Each row's totals, added in order: the intercept, the terms' cases, then the slopes."""
+        totals = np.tile(np.array(self.intercept, float), (table.rows, 1))
+        for term in self.terms:
+            for case in term.cases:
+                totals += np.outer(holds(case.rule, table), case.points)
+        for slope in self.slopes:
+            totals += np.outer(slope.units(table), slope.points)
+        return totals
+
+    def probabilities(self, table: Table) -> np.ndarray:
+        return softmax(self.scores(table))
+
+    def predict(self, table: Table) -> np.ndarray:
+        """The total for a numeric outcome. Otherwise the most probable class's index, the first on a tie."""
+        scores = self.scores(table)
+        return scores[:, 0] if self.classes is None else class_scores(scores).argmax(axis=1)
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One row of the Pareto front."""
+
+    model: Model
+    size: int
+    """The number of different conditions."""
+    error: float
+    """On the training rows, so optimistic: the share misclassified, or the root mean squared error."""
+    evidence: float
+
+
+@dataclass(frozen=True)
+class Fit:
+    """Everything that a fit leaves behind, and that model.json holds."""
+
+    front: tuple[Candidate, ...]
+    """By rising size. The first has no findings."""
+    chosen: int
+    evidence: float
+    """The bits for there being anything to find."""
+    inputs: tuple[Hashable, ...]
+    """The names of all columns given to `fit`, in order, so that unnamed arrays can be predicted."""
+    unproven: str | None = None
+    """When nothing was found: the best candidate, as text."""
+    notes: tuple[str, ...] = ()
+    """What was left out, or could not be estimated."""
+    searched: tuple[str, ...] = ()
+    """What was searched exhaustively, and what was not."""
+    partial: bool = False
+    """Whether the time limit or an interruption cut the search short."""
+
+    @property
+    def model(self) -> Model:
+        return self.front[self.chosen].model
+
+
+def class_scores(scores: np.ndarray) -> np.ndarray:
+    """One score a class. Of two classes, the first scores zero."""
+    return np.column_stack([np.zeros(len(scores)), scores]) if scores.shape[1] == 1 else scores
+
+
+def softmax(scores: np.ndarray) -> np.ndarray:
+    """Totals of points as class probabilities."""
+    full = class_scores(scores)
+    odds = np.exp(full - full.max(axis=1, keepdims=True))
+    return odds / odds.sum(axis=1, keepdims=True)
