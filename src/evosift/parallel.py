@@ -1,25 +1,156 @@
-"""Running independent tasks on the workers that `n_jobs` asks for."""
+"""Running independent tasks on the threads that `n_jobs` asks for, or on a Dask cluster."""
 
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import Context, ContextVar
 from functools import partial
-from typing import TypeVar
+from itertools import islice
+from threading import Event
+from typing import Any, TypeVar
 
 from joblib import effective_n_jobs
+
+from evosift.errors import InputError, import_extra
 
 Shared = TypeVar("Shared")
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
+# Tasks handed out ahead of the one awaited, so that one slow task leaves no worker idle.
+QUEUED_PER_WORKER = 8
+CONNECT_SECONDS = 10
+WAIT_FOR_WORKER_SECONDS = 120
+RESENDS = 3
+
+_client: ContextVar[Any] = ContextVar("client", default=None)
+_abandoned: ContextVar[tuple[Event, ...]] = ContextVar("abandoned", default=())
+
+
+@contextmanager
+def cluster(scheduler: Any) -> Iterator[None]:
+    """Run the scan tiles, outer folds and wrapper evaluations of this block on a Dask cluster.
+
+    Parameters
+    ----------
+    scheduler
+        A `distributed.Client`, which is left open; a cluster object or a scheduler's address; or None,
+        to stay on this machine. The workers need the same version of evosift.
+    """
+    with _connected(scheduler) as client:
+        token = _client.set(client)
+        try:
+            yield
+        finally:
+            _client.reset(token)
+
+
+def count_workers(n_jobs: int | None) -> int:
+    """How many tasks `map_tasks` would run at once."""
+    client = _client.get()
+    return effective_n_jobs(n_jobs) if client is None else max(1, sum(client.nthreads().values()))
+
 
 def map_tasks(
     function: Callable[[Shared, Task], Result], shared: Shared, tasks: Iterable[Task], n_jobs: int | None
-) -> Iterator[Result]:
-    """Yield `function(shared, task)` for each task, in order. Seed by task, so workers never matter."""
+) -> Generator[Result, None, None]:
+    """Yield `function(shared, task)` for each task, in order. Seed by task, so workers never matter.
+
+    Once the caller stops reading, waiting tasks are dropped. A call made inside a task stays on that task's
+    machine.
+    """
     run = partial(function, shared)
-    workers = effective_n_jobs(n_jobs)
-    if workers == 1:
-        yield from map(run, tasks)
+    workers = count_workers(n_jobs)
+    if _client.get() is not None:
+        results = _on_cluster(_client.get(), run, iter(tasks), workers)
+    elif workers > 1:
+        results = _on_threads(run, iter(tasks), workers)
+    else:
+        results = (run(task) for task in tasks)
+    try:
+        for result in results:
+            if any(event.is_set() for event in _abandoned.get()):
+                raise CancelledError
+            yield result
+    finally:
+        results.close()
+
+
+def _on_threads(run: Callable[[Task], Result], tasks: Iterator[Task], workers: int) -> Generator[Result]:
+    # A thread cannot be stopped from outside, so calls nested in it watch this event between their tasks.
+    abandoned = Event()
+    pool = ThreadPoolExecutor(workers, initializer=_abandoned.set, initargs=((*_abandoned.get(), abandoned),))
+    futures = (pool.submit(run, task) for task in tasks)
+    try:
+        queue = deque(islice(futures, QUEUED_PER_WORKER * workers))
+        while queue:
+            result = queue.popleft().result()
+            queue.extend(islice(futures, 1))
+            yield result
+    finally:
+        abandoned.set()
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _on_cluster(
+    client: Any, run: Callable[[Task], Result], tasks: Iterator[Task], workers: int
+) -> Generator[Result]:
+    # Dask reruns a dead worker's tasks, but cancels them if it held the only copy of the shared data.
+    unfinished = deque(islice(tasks, QUEUED_PER_WORKER * workers))
+    losses = 0
+    while unfinished:
+        futures: deque[Any] = deque()
+        try:
+            submit = _send(client, run)
+            futures.extend(map(submit, unfinished))
+            while futures:
+                result = futures[0].result()
+                futures.popleft()
+                unfinished.popleft()
+                losses = 0
+                for task in islice(tasks, 1):
+                    unfinished.append(task)
+                    futures.append(submit(task))
+                yield result
+        except CancelledError as error:
+            losses += 1
+            if losses > RESENDS:
+                raise ConnectionError(f"the Dask cluster keeps losing its work ({error})") from error
+        finally:
+            if futures:
+                client.cancel(list(futures))
+
+
+def _send(client: Any, run: Callable[[Task], Result]) -> Callable[[Task], Any]:
+    """Send `run` and its data to the cluster once. Returns the function that submits a task."""
+    try:
+        client.wait_for_workers(1, timeout=WAIT_FOR_WORKER_SECONDS)
+    except TimeoutError as error:
+        raise InputError(f"the Dask cluster has had no worker for {WAIT_FOR_WORKER_SECONDS} s") from error
+    # Workers fetch their copies from one another. `partial` keeps Dask from looking inside the arguments.
+    [remote] = client.scatter([run], hash=False)
+    return lambda task: client.submit(partial(_run_locally, task), remote, pure=False)
+
+
+def _run_locally(task: Task, run: Callable[[Task], Result]) -> Result:
+    return Context().run(run, task)
+
+
+@contextmanager
+def _connected(scheduler: Any) -> Iterator[Any]:
+    if scheduler is None:
+        yield None
         return
-    with ThreadPoolExecutor(workers) as pool:
-        yield from pool.map(run, tasks)
+    distributed = import_extra("distributed", "dask")
+    if isinstance(scheduler, distributed.Client):
+        yield scheduler
+        return
+    try:
+        client = distributed.Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, TypeError, ValueError) as error:
+        raise InputError(f"cannot reach a Dask scheduler at {scheduler!r}: {error}") from error
+    try:
+        yield client
+    finally:
+        client.close()
