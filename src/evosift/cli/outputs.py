@@ -1,0 +1,28 @@
+"""A command's folder of results: checked before the work, and replaced only when every file is ready."""
+
+import json
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from evosift.files import check_writable, replacing
+
+DEFAULT_FOLDER = Path("evosift-results")
+
+
+def check_outputs(folder: Path, names: Iterable[str], inputs: Iterable[Path | None]) -> None:
+    sources = [source for source in inputs if source is not None]
+    for name in names:
+        check_writable(folder / name, sources)
+
+
+def write_outputs(folder: Path, texts: Mapping[str, str]) -> None:
+    with ExitStack() as stack:
+        for name, text in texts.items():
+            stack.enter_context(replacing(folder / name)).write_text(text, encoding="utf-8")
+
+
+def as_json(result: Mapping[str, Any]) -> str:
+    """Strict JSON in ASCII, which any parser reads and no terminal obeys."""
+    return json.dumps(result, indent=2, allow_nan=False) + "\n"
