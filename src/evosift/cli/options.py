@@ -1,0 +1,89 @@
+"""The options that several commands share. Importing this loads nothing heavy."""
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from cyclopts import Parameter, validators
+
+from evosift.cli.terminal import tell
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+File = Annotated[
+    Path,
+    Parameter(
+        help="A table: CSV, TSV, Excel, Parquet, SPSS, Stata or SAS, gzipped or not; - is standard input.",
+        allow_leading_hyphen=True,
+    ),
+]
+Target = Annotated[str, Parameter(help="The column that holds the outcome.")]
+Group = Annotated[
+    str | None, Parameter(help="The column that names the patient, or other unit, with several rows.")
+]
+Ignore = Annotated[tuple[str, ...], Parameter(help="A column to leave out. Repeat it for more.")]
+Seed = Annotated[
+    int,
+    Parameter(help="The same seed gives the same result.", validator=validators.Number(gte=0, lt=2**32)),
+]
+Json = Annotated[bool, Parameter(name="--json", help="Print the result as JSON, and nothing else.")]
+
+
+def _some_workers(_: object, jobs: int | None) -> None:
+    if jobs == 0:
+        raise ValueError("Give a number of workers, or -1 for all cores.")
+
+
+Jobs = Annotated[int, Parameter(help="Workers to use; -1 is all cores.", validator=_some_workers)]
+
+
+@Parameter(name="*", group="Reading the file")
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    """How to read a table, where the file itself does not say.
+
+    Parameters
+    ----------
+    sheet
+        The sheet of a workbook, by name or by number from 1.
+    encoding
+        The code page of a text file that is not UTF-8, UTF-16 or Windows-1252, such as cp1251.
+    separator
+        The character between fields, or 'tab'.
+    header_row
+        The row that holds the column names, from 1; 0 if there is none.
+    decimal
+        The decimal mark, which settles numbers such as 1,234.
+    date_order
+        Day first or month first, which settles dates such as 03/04/2020.
+    missing
+        A further code for a gap, such as 999. Repeat it for more.
+    not_missing
+        A usual code for a gap, such as NA, that is a real answer here.
+    """
+
+    sheet: str | None = None
+    encoding: str | None = None
+    separator: str | None = None
+    header_row: int | None = None
+    decimal: Literal["point", "comma"] | None = None
+    date_order: Literal["dmy", "mdy"] | None = None
+    missing: tuple[str, ...] = ()
+    not_missing: tuple[str, ...] = ()
+
+    def read(self, file: Path, target: str | None = None, ignore: Iterable[str] = ()) -> "pd.DataFrame":
+        """Read FILE. `target` picks a workbook's sheet; the columns in `ignore` are left as text."""
+        from evosift.data.reading import read_table
+
+        return read_table(file, target=target, text=ignore, **asdict(self))
+
+
+DEFAULT_READING = Reading()
+
+
+def tell_notes(frame: "pd.DataFrame") -> None:
+    """Say on standard error what was done in reading a table."""
+    for note in frame.attrs.get("notes", ()):
+        tell(note)

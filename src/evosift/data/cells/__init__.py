@@ -1,0 +1,1 @@
+"""What the text in a column of cells means: numbers, dates or answers."""

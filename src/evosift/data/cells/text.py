@@ -1,0 +1,83 @@
+"""Tidying text, and the answers that a column of text holds."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+# Spellings of a gap, in lower case: in any column, and those that could be answers among text.
+GAPS = frozenset(
+    {"", "na", "n/a", "nan", "null", ".", "?", "<na>", "\\n", "nat"}
+    | {"#n/a", "#na", "#nv", "#null!", "#div/0!", "#value!", "#ref!", "#name?", "#num!"}
+)
+GAPS_AMONG_NUMBERS = GAPS | {"none", "-", "--", "\u2013", "\u2014", "..", "n.a.", "missing", "unknown"}
+_WORDS = {"Nan", "Nat", "NAT", "nat", "Na"}  # names, and sodium
+
+FORMULA = re.compile(r"'*[\s]*[=+\-@]")
+_INVISIBLE = dict.fromkeys([0, 0x200B, 0xFEFF])
+_ALLELES = re.compile(r"([ACGT])[/|: ]?([ACGT])")
+
+
+def tidy(text: str) -> str:
+    """Single spaces, composed accents, and no apostrophe left from guarding a cell against spreadsheets."""
+    if not (text.isascii() and text.isprintable()):
+        text = unicodedata.normalize("NFC", text.translate(_INVISIBLE))
+    if text.startswith("'") and FORMULA.match(text):
+        text = text[1:]
+    return " ".join(text.split())
+
+
+def is_gap_among_answers(text: str) -> bool:
+    return text.lower() in GAPS and text not in _WORDS
+
+
+def na_is_a_code(answers: Sequence[str]) -> bool:
+    """Whether `NA` stands among codes like itself, as North America does beside `EU` and `APAC`."""
+    return (
+        len(answers) >= 2
+        and all(text.isalpha() and text.isupper() and 2 <= len(text) <= 5 for text in answers)
+        and any(len(text) == 2 and text != "NO" for text in answers)
+        and not all(_ALLELES.fullmatch(text) for text in answers)
+    )
+
+
+def genotypes(answers: Sequence[str]) -> list[str] | None:
+    """The answers with their two letters in order, if they are the genotypes of one variant.
+
+    `AT` and `GA` are also places, so the column must have just two bases, or else both orders of a pair
+    beside a doubled letter.
+    """
+    pairs = []
+    for text in answers:
+        if not (match := _ALLELES.fullmatch(text.upper())):
+            return None
+        pairs.append(match.groups())
+    bases = {base for pair in pairs for base in pair}
+    doubled = any(first == second for first, second in pairs)
+    mirrored = any(first != second and (second, first) in pairs for first, second in pairs)
+    if len(bases) > 2 and not (doubled and mirrored):
+        return None
+    joint = answers[0][1:-1] if answers else ""
+    return [joint.join(sorted(pair)) for pair in pairs]
+
+
+def usual_spellings(answers: Sequence[str], counts: np.ndarray) -> list[str]:
+    """For each answer, the commonest spelling among those that differ from it only in case."""
+    keys = [text.casefold() for text in answers]
+    if len(set(keys)) == len(set(answers)) or _case_is_the_code(answers):
+        return list(answers)
+    totals: dict[str, int] = defaultdict(int)
+    for text, count in zip(answers, counts.tolist(), strict=True):
+        totals[text] += count
+    best = {text.casefold(): text for text in sorted(totals, key=lambda text: (totals[text], text.istitle()))}
+    return [best[key] for key in keys]
+
+
+def _case_is_the_code(answers: Sequence[str]) -> bool:
+    """Mendel's `AA`, `Aa` and `aa` are three genotypes."""
+    distinct = set(answers)
+    letter = answers[0][:1].lower()
+    upper = letter.upper()
+    return upper + letter in distinct and {text.lower() for text in distinct} == {letter * 2}

@@ -1,0 +1,1 @@
+"""Files to columns of cells: one module a format, and what they share."""

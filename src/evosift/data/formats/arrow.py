@@ -1,0 +1,117 @@
+"""The quick way through regular text, used when pyarrow is installed. It declines whatever is unusual."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
+
+from evosift.data.formats.blocks import QUICK_GAPS, Block, PlainBlock, too_long
+
+_PROBE = 32
+
+
+@dataclass
+class ArrowBlock:
+    table: Any  # columns of strings, in which an empty cell is null
+    rows: np.ndarray
+
+    def take(self, kept: np.ndarray) -> "ArrowBlock":
+        return ArrowBlock(self.table.filter(pa.array(kept)), self.rows[kept])
+
+    def select(self, columns: Sequence[int]) -> "ArrowBlock":
+        return ArrowBlock(self.table.select(columns), self.rows)
+
+    def row(self, place: int) -> list[str]:
+        return [column[place].as_py() or "" for column in self.table.columns]
+
+    def equals(self, column: int, text: str) -> np.ndarray:
+        same = pc.equal(pc.utf8_trim_whitespace(self.table.column(column)), text)
+        return same.fill_null(not text).to_numpy()
+
+    def texts(self, column: int) -> Any:
+        return pd.arrays.ArrowExtensionArray(self.table.column(column))
+
+    def distinct(self, column: int) -> tuple[list[str], np.ndarray]:
+        encoded = self.table.column(column).dictionary_encode(null_encoding="encode").combine_chunks()
+        return [cell or "" for cell in encoded.dictionary.to_pylist()], encoded.indices.to_numpy()
+
+    def numbers(self, column: int, mark: str | None) -> tuple[np.ndarray, list[str]] | None:
+        cells = self.table.column(column)
+        gaps = []
+        # A cast that fails is slow, so the first cells try it first.
+        if _floats(cells[:_PROBE], mark) is None or (values := _floats(cells, mark)) is None:
+            is_gap = pc.is_in(cells, pa.array(QUICK_GAPS))
+            gaps = cells.filter(is_gap).unique().to_pylist()
+            cells = pc.if_else(is_gap, None, cells) if gaps else cells
+            if not gaps or _floats(cells[:_PROBE], mark) is None or (values := _floats(cells, mark)) is None:
+                return None
+        return None if too_long(values) or any(map(_has_leading_zero, cells.chunks)) else (values, gaps)
+
+
+def _floats(cells: Any, mark: str | None) -> np.ndarray | None:
+    if mark != "." and any(ord(".") in _bytes(chunk)[1] for chunk in cells.chunks if len(chunk)):
+        return None
+    try:
+        values = (pc.replace_substring(cells, ",", ".") if mark == "," else cells).cast(pa.float64())
+    except pa.ArrowInvalid:
+        return None
+    values = values.to_numpy()
+    return values if np.count_nonzero(np.isnan(values)) == cells.null_count else None
+
+
+def _bytes(chunk: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Where each cell starts, and the letters of all the cells."""
+    _, offsets, letters = chunk.buffers()
+    starts = np.frombuffer(offsets, np.int32, len(chunk) + 1, 4 * chunk.offset)
+    return starts - starts[0], np.frombuffer(letters or b"", np.uint8)[starts[0] : starts[-1]]
+
+
+def _has_leading_zero(chunk: Any) -> bool:
+    starts, letters = _bytes(chunk)
+    starts = starts[:-1][np.diff(starts) > 1]
+    return bool(((letters[starts] == ord("0")) & (letters[starts + 1] - np.uint8(ord("0")) < 10)).any())
+
+
+def parse(text: str, separator: str, width: int, first_row: int) -> ArrowBlock | None:
+    """The lines of `text` as rows, or None unless each is one whole row of `width` cells."""
+    if separator == " " or not separator.isascii() or text.startswith("\ufeff"):
+        return None
+    if '"' in text and (f'{separator} "' in text or text.count('"', text.rfind("\n", 0, -1) + 1) % 2):
+        return None
+    names = list(map(str, range(width)))
+    try:
+        table = csv.read_csv(
+            pa.py_buffer(text.encode()),
+            csv.ReadOptions(column_names=names, block_size=max(2**22, width * 2**11)),
+            csv.ParseOptions(delimiter=separator, ignore_empty_lines=False, newlines_in_values='"' in text),
+            csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()),
+                null_values=[""],
+                strings_can_be_null=True,
+                check_utf8=False,
+            ),
+        )
+    except pa.ArrowInvalid:
+        return None
+    if '"' in text and len(table) != text.count("\n") + (not text.endswith("\n")):
+        return None
+    return ArrowBlock(table, np.arange(first_row, first_row + len(table)))
+
+
+def join(blocks: Sequence[Block], rows: np.ndarray) -> ArrowBlock:
+    names = next(block.table.column_names for block in blocks if isinstance(block, ArrowBlock))
+    tables = []
+    for block in blocks:
+        if isinstance(block, PlainBlock):
+            columns = [
+                pa.array(cells.astype(object), pa.string(), mask=cells == "") for cells in block.cells.T
+            ]
+            tables.append(pa.table(columns, names=names))
+        elif isinstance(block, ArrowBlock):
+            tables.append(block.table)
+    return ArrowBlock(pa.concat_tables(tables), rows)

@@ -1,0 +1,172 @@
+"""CSV, TSV and other text with a separator."""
+
+import codecs
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from importlib.util import find_spec
+from itertools import chain, islice
+from pathlib import Path
+from typing import TextIO
+
+from evosift.data.formats.blocks import Block
+from evosift.data.formats.grids import Grid
+from evosift.data.formats.layout import HEAD_ROWS, find_layout
+from evosift.data.settings import MAX_LINE, Settings
+from evosift.errors import InputError
+
+PIECE = 2**24  # characters parsed at a time
+SMALL = 2**16  # below this, Arrow gains nothing
+_HEAD = 2**19
+_FEWEST_HEAD_ROWS = 12
+_SEPARATORS = "\t;|,"  # on a tie the comma loses, because it also stands in numbers and sentences
+_DECLARED = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.IGNORECASE)
+_BINARY = re.compile(r"[\x00-\x08\x0e-\x1a]")
+
+
+def open_text(path: Path, settings: Settings) -> Grid:
+    encoding = _encoding(path, settings.encoding)
+    with _decoded(path, encoding) as stream:
+        lines = _first_lines(stream, HEAD_ROWS + (settings.header_row or 0))
+        _refuse_other_content("".join(lines[:20])[:4096])
+        declared = _DECLARED.fullmatch(lines[0]) if lines else None
+        separator = settings.delimiter or (declared[1] if declared else _likeliest_separator(lines))
+        head = list(_records(lines, stream, separator, 1))
+    if declared:
+        head[0] = []
+    layout = find_layout(head, settings.header_row)
+    point_is_decimal = (settings.decimal_mark or layout.decimal or ("," if separator == ";" else ".")) == "."
+    notes = (
+        [] if encoding.startswith("utf-8") else [f"The text was read as {encoding}; --encoding changes that."]
+    )
+    return Grid(layout, partial(_blocks, path, encoding, separator), point_is_decimal, notes)
+
+
+def _encoding(path: Path, given: str | None) -> str:
+    """Judge by the first piece that is not plain ASCII, so that a large file need not be held in memory."""
+    if given:
+        try:
+            "".encode(given)
+            return codecs.lookup(given).name
+        except (LookupError, ValueError) as error:
+            raise InputError(f"there is no encoding {given!r}; try a name such as utf-8 or cp1251") from error
+    with path.open("rb") as stream:
+        piece = next((piece for piece in iter(partial(stream.read, 2**20), b"") if not piece.isascii()), None)
+        if piece is None:
+            return "utf-8"
+        while piece[-1] > 127 and len(piece) < 2**21 and (more := stream.read(4)):
+            piece += more  # never end in the middle of a letter
+    from bs4.dammit import UnicodeDammit
+
+    return UnicodeDammit(piece, user_encodings=["utf-8", "windows-1252"]).original_encoding or "utf-8"
+
+
+@contextmanager
+def _decoded(path: Path, encoding: str) -> Iterator[TextIO]:
+    try:
+        with path.open(encoding=encoding) as stream:
+            if stream.read(1) != "\ufeff":
+                stream.seek(0)
+            yield stream
+    except UnicodeError as error:
+        raise InputError(
+            f"the file is not {encoding} text throughout; name its code page with --encoding"
+        ) from error
+
+
+def _line(stream: TextIO) -> str:
+    line = stream.readline(MAX_LINE + 1)
+    if len(line) > MAX_LINE:
+        raise InputError(f"a line is longer than {MAX_LINE:,} characters, which is the limit")
+    return line
+
+
+def _first_lines(stream: TextIO, most: int) -> list[str]:
+    lines: list[str] = []
+    size, fewest = 0, most - HEAD_ROWS + _FEWEST_HEAD_ROWS
+    while len(lines) < most and (size < _HEAD or len(lines) < fewest) and (line := _line(stream)):
+        lines.append(line)
+        size += len(line)
+    return lines
+
+
+def _refuse_other_content(start: str) -> None:
+    if len(_BINARY.findall(start)) > max(4, len(start) / 20) or start.startswith("%PDF"):
+        raise InputError(
+            "the file is not a table in a known format; if it is UTF-16, give --encoding utf-16-le"
+        )
+    if re.match(r'\s*(<(\?xml|!doctype|html|table)|\[\s*\{|\{\s*"[^"]*"\s*:)', start, re.IGNORECASE):
+        raise InputError("the file is HTML, XML or JSON, not a table; save it as CSV or as a workbook")
+
+
+def _likeliest_separator(lines: list[str]) -> str:
+    """The one that cuts the most lines into the same number of cells. Titles mislead `csv.Sniffer`."""
+
+    def agreement(separator: str) -> float:
+        if not any(separator in line for line in lines[:40]):
+            return 0
+        try:
+            records = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+            widths = [len(record) for record in islice(records, 60) if any(record)]
+        except csv.Error:
+            return 0
+        counts = Counter(width for width in widths if width > 1)
+        if not counts:
+            return 0
+        # Rows may lack their last cells, so a header that has the separator also counts.
+        return (max(counts.values()) + counts.total() + (widths[0] > 1)) / (2 * len(widths) + 1)
+
+    scores = {separator: agreement(separator) for separator in _SEPARATORS}
+    best = max(scores, key=scores.__getitem__)
+    return " " if scores[best] < 0.5 and agreement(" ") == 1 else best if scores[best] > 0.3 else ","
+
+
+def _records(lines: Iterable[str], rest: TextIO, separator: str, row: int) -> Iterator[list[str]]:
+    """The records that start in `lines`. The last may run on into `rest`."""
+    lines = list(lines)
+    count = len(lines)
+
+    def run_on() -> Iterator[str]:
+        while line := _line(rest):
+            lines.append(line)
+            yield line
+
+    reader = csv.reader(chain(lines[:], run_on()), delimiter=separator, skipinitialspace=True)
+    try:
+        while (start := reader.line_num) < count:
+            record = next(reader)
+            if reader.line_num > start + 1:
+                # A stray quote would swallow the rows below it, so a cell of several lines must be well formed.
+                span = lines[start : reader.line_num]
+                next(csv.reader(span, delimiter=separator, skipinitialspace=True, strict=True))
+            yield record
+            row += 1
+    except csv.Error as error:
+        raise InputError(f"row {row} has a quote that is never closed, or a huge cell ({error})") from error
+
+
+def _pieces(stream: TextIO) -> Iterator[str]:
+    """Whole lines. A short last piece joins the one before it, so that footnotes are seen under their table."""
+    while text := stream.read(PIECE):
+        yield text + stream.read(PIECE // 64) + _line(stream)
+
+
+def _blocks(path: Path, encoding: str, separator: str, grid: Grid) -> Iterator[Block]:
+    with _decoded(path, encoding) as stream:
+        for row in range(1, grid.layout.skipped + 1):
+            list(_records([_line(stream)], stream, separator, row))
+        row = grid.layout.skipped + 1
+        for text in _pieces(stream):
+            block: Block | None = None
+            if len(text) >= SMALL and find_spec("pyarrow"):
+                from evosift.data.formats.arrow import parse
+
+                block = parse(text, separator, grid.width, row)
+            if block is None:
+                block = grid.squared(list(_records(io.StringIO(text), stream, separator, row)), row)
+            row += len(block.rows)
+            yield block

@@ -1,0 +1,126 @@
+"""A table whose cells are text: its names, and its rows without those that are not data."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+import numpy as np
+
+from evosift.data.cells.text import tidy
+from evosift.data.formats.blocks import Block, PlainBlock, plain_block
+from evosift.data.formats.layout import Layout
+from evosift.data.names import unique_names
+from evosift.data.wording import counted, listed, named, quoted
+from evosift.errors import InputError
+
+_SUMMARY = re.compile(
+    r"(grand |sub)?(totals?|sum|summe|gesamt|mean|average|count|median|sd)\W*", re.IGNORECASE
+)
+_FOOT_ROWS = 12
+
+
+class Grid:
+    """`read_blocks` is called with the grid for each pass over the rows under the header."""
+
+    def __init__(
+        self,
+        layout: Layout,
+        read_blocks: Callable[["Grid"], Iterable[Block]],
+        point_is_decimal: bool,
+        notes: Sequence[str] = (),
+    ) -> None:
+        self.layout = layout
+        self.names = unique_names(layout.header)
+        self.width = len(self.names)
+        self.point_is_decimal = point_is_decimal
+        self._read_blocks = read_blocks
+        self._notes = [*notes, *layout.notes]
+        self._rows: dict[str, list[int]] = defaultdict(list)
+
+    def notes(self) -> list[str]:
+        """What was done in the latest pass."""
+        return self._notes + [f"{what}: {named('row', rows)}." for what, rows in self._rows.items() if rows]
+
+    def blocks(self) -> Iterator[Block]:
+        self._rows.clear()
+        blocks = iter(self._read_blocks(self))
+        block = next(blocks, plain_block([], self.width, 1))
+        for following in blocks:
+            yield self._data_rows(block)
+            block = following
+        yield self._without_foot(self._data_rows(block))
+
+    def squared(self, records: list[list[str]], first_row: int) -> PlainBlock:
+        """Records of any length as a block. Short ones end in gaps; long ones are refused."""
+        for row, record in enumerate(records, start=first_row):
+            if len(record) == self.width:
+                continue
+            if extra := [cell for cell in record[self.width :] if cell.strip()]:
+                raise InputError(
+                    f"row {row} has {len(record)} cells, but the header has {counted(self.width, 'name')} "
+                    f"({quoted(extra[0])} is left over); a cell that holds the separator needs quotes"
+                )
+            if any(map(str.strip, record)) and any(self.layout.header[len(record) :]):
+                self._rows["Shorter than the header, and filled with gaps"].append(row)
+            record[:] = record[: self.width] + [""] * (self.width - len(record))
+        return plain_block(records, self.width, first_row)
+
+    def _data_rows(self, block: Block) -> Block:
+        patterns = {"Left out as empty": [""] * self.width}
+        if self.width > 1 and any(self.layout.header):
+            patterns["Left out as a repeat of the header"] = self.layout.header
+        for what, cells in patterns.items():
+            same = _rows_like(block, cells)
+            if same.any():
+                self._rows[what] += block.rows[same].tolist()
+                block = block.take(~same)
+        return block
+
+    def _without_foot(self, block: Block) -> Block:
+        """Drop totals and footnotes from the end."""
+        end = count = len(block.rows)
+        while end > max(1, count - _FOOT_ROWS) and self._is_foot(block, end - 1):
+            end -= 1
+        if end == count:
+            return block
+        foot = block.rows[end:].tolist()
+        short = self._rows["Shorter than the header, and filled with gaps"]
+        short[:] = [row for row in short if row not in foot]
+        self._rows["Left out as totals or footnotes"] = foot
+        return block.take(np.arange(count) < end)
+
+    def _is_foot(self, block: Block, place: int) -> bool:
+        first = block.select(range(min(self.width, 50)))
+        filled = [(column, cell.strip()) for column, cell in enumerate(first.row(place)) if cell.strip()]
+        if not filled or self.width < 2:
+            return False
+        column, label = filled[0]
+        if label.startswith("```"):
+            return True
+        words = [cell for _, cell in filled[1:] if any(map(str.isalpha, cell))]
+        is_total = _SUMMARY.fullmatch(label) and not words
+        is_note = len(filled) == 1 and column == 0 and self.width > 2 and label.count(" ") >= 2
+        return bool(is_total or is_note) and block.equals(column, label).sum() == 1
+
+
+def _rows_like(block: Block, cells: Sequence[str]) -> np.ndarray:
+    """Which rows hold exactly these cells. Nearly always the first column settles it."""
+    places = np.arange(len(block.rows))
+    for column, cell in enumerate(cells):
+        same = block.equals(column, cell.strip())
+        places = places[same[places]]
+        if not len(places):
+            break
+    return np.isin(np.arange(len(block.rows)), places)
+
+
+def repeated_names(header: Iterable[str]) -> list[str]:
+    return [name for name, count in Counter(map(tidy, header)).items() if name and count > 1]
+
+
+def note_repeated(repeated: Sequence[str]) -> list[str]:
+    if not repeated:
+        return []
+    return [
+        f"More than one column is named {listed(repeated)}; the second is now {quoted(repeated[0] + ' (2)')}."
+    ]
