@@ -147,9 +147,10 @@ class Genotypes:
     def noting(self, *notes: str) -> Self:
         return replace(self, notes=(*self.notes, *notes))
 
-    def counts(self) -> np.ndarray:
+    def counts(self, block: slice = slice(None)) -> np.ndarray:
         """Allele counts as bytes shaped (variants, people), with `MISSING` for a missing call."""
-        return _COUNTS_OF_BYTE[self.calls[self.stored_variants]].view(np.uint8)[:, self.stored_people]
+        stored = _COUNTS_OF_BYTE.take(self.calls[self.stored_variants[block]]).view(np.uint8)
+        return stored.take(self.stored_people, axis=1)
 
     def to_frame(self, variants: Iterable[Any]) -> pd.DataFrame:
         """Copies of the counted allele for these variants, with NaN for a missing call."""

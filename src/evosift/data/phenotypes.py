@@ -7,6 +7,8 @@ import pandas as pd
 from pandas.api import types
 
 from evosift.data.genotypes import Genotypes
+from evosift.data.names import refuse_repeated
+from evosift.data.reading import read_table
 from evosift.errors import InputError
 
 FAM_COLUMN = "phenotype"
@@ -40,7 +42,7 @@ def decode_fam_phenotype(genotypes: Genotypes, path: Path, is_target: bool) -> G
 
 def read_phenotypes(source: Path | pd.DataFrame, target: str | None) -> tuple[pd.DataFrame, list[str]]:
     """Return a table with an `IID` column and PLINK's missing codes made gaps, and notes on what was done."""
-    table, notes = (source, []) if isinstance(source, pd.DataFrame) else _read_file(source)
+    table, notes = (source, []) if isinstance(source, pd.DataFrame) else _read_file(source, target)
     table = table.rename(columns=ID_COLUMNS).reset_index(drop=True)
     if "IID" not in table.columns:
         listed = ", ".join(map(repr, table.columns[:6]))
@@ -58,10 +60,10 @@ def read_phenotypes(source: Path | pd.DataFrame, target: str | None) -> tuple[pd
     return table, notes
 
 
-def _read_file(path: Path) -> tuple[pd.DataFrame, list[str]]:
-    from evosift.data.reading import read_table
-
-    return read_table(path, text=list(ID_COLUMNS)), []
+def _read_file(path: Path, target: str | None) -> tuple[pd.DataFrame, list[str]]:
+    table = read_table(path, text=list(ID_COLUMNS))
+    refuse_repeated(target, table.attrs.get("repeated_names", ()))
+    return table, list(table.attrs["notes"])
 
 
 def _coded_gaps(numbers: pd.Series, is_target: bool, has_families: bool) -> pd.Series:

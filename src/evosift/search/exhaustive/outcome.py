@@ -1,0 +1,145 @@
+"""People sorted into words by their outcome, so that counting bits sums the outcome over a cell."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtri
+
+from evosift.kernels.interaction_tests import class_tests, number_tests
+from evosift.kernels.lanes import LONGEST_RUN, WORD_BITS
+
+# The gate sees a measurement as this many steps, which keeps nine tenths of its variance.
+STEPS = 5
+RISK_GROUPS = 8
+PADDING = -1
+
+
+@dataclass(frozen=True)
+class Layout:
+    slots: np.ndarray
+    """The person at each bit, or `PADDING`. Each segment of like people starts a new word."""
+    segments: np.ndarray
+    """The first word of each segment, then the end."""
+    runs: np.ndarray
+    """The same for pieces of segments that are short enough to tally."""
+    weights: np.ndarray
+    """By run: 1, then scores with mean 0 and unit covariance over the people."""
+
+    @classmethod
+    def from_segments(cls, segment_of: np.ndarray, scores: np.ndarray) -> "Layout":
+        sizes = np.bincount(segment_of, minlength=len(scores))
+        words = -(-sizes // WORD_BITS)
+        segments = np.concatenate([[0], np.cumsum(words)])
+        slots = np.full(segments[-1] * WORD_BITS, PADDING)
+        shift = segments[:-1] * WORD_BITS - (np.cumsum(sizes) - sizes)
+        slots[np.arange(len(segment_of)) + np.repeat(shift, sizes)] = np.argsort(segment_of, kind="stable")
+        pieces = -(-words // LONGEST_RUN)
+        starts = [
+            first + np.arange(count) * length // max(count, 1)
+            for first, length, count in zip(segments[:-1], words, pieces, strict=True)
+        ]
+        weights = np.column_stack([np.ones(len(scores)), _whiten(scores, sizes)]).astype(np.float32)
+        runs = np.concatenate([*starts, segments[-1:]]).astype(np.uint32)
+        return cls(slots, segments, runs, np.ascontiguousarray(np.repeat(weights, pieces, axis=0)))
+
+    @property
+    def present(self) -> np.ndarray:
+        return np.packbits(self.slots != PADDING, bitorder="little").view(np.uint32)
+
+
+@dataclass(frozen=True)
+class Classes:
+    layout: Layout
+    rates: np.ndarray
+    """Each risk group's class probabilities under the covariates alone."""
+
+    tests = staticmethod(class_tests)
+    scales = 1
+
+    @classmethod
+    def from_labels(cls, labels: np.ndarray, design: np.ndarray | None = None) -> "Classes":
+        labels = np.unique(labels, return_inverse=True)[1]
+        classes = labels.max() + 1
+        if design is None:
+            group_of, rates = np.zeros(len(labels), int), np.bincount(labels)[None] / len(labels)
+        else:
+            group_of, rates = _risk_groups(labels, design)
+        residuals = (np.eye(classes) - rates[:, None]).reshape(-1, classes)[:, 1:]
+        return cls(Layout.from_segments(group_of * classes + labels, residuals), rates)
+
+    @property
+    def test_arguments(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.layout.segments, self.rates
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """A measurement, less what the covariates explain, on two scales.
+
+    An interaction must show on both. Skew fakes one on the measured scale, and large separate effects fake
+    one on the scale of ranks.
+    """
+
+    layout: Layout
+    values: np.ndarray
+    covariates: int
+
+    tests = staticmethod(number_tests)
+    scales = 2
+
+    @classmethod
+    def from_values(cls, values: np.ndarray, design: np.ndarray | None = None) -> "Numbers":
+        """`design` holds the covariates as centred columns."""
+        scales = np.column_stack([_without_far_outliers(values), ndtri(_mid_ranks(values))])
+        scales, rank = (scales - scales.mean(axis=0)) / scales.std(axis=0), 0
+        if design is not None:
+            effects, _, rank, _ = np.linalg.lstsq(design, scales)
+            scales -= design @ effects
+        ranked = scales[:, 1]
+        step = np.floor(STEPS * _mid_ranks(ranked))
+        step_of = np.unique(step, return_inverse=True)[1]
+        means = np.bincount(step_of, ranked) / np.bincount(step_of)
+        layout = Layout.from_segments(step_of, means[:, None])
+        return cls(layout, np.ascontiguousarray(scales[layout.slots]), int(rank))
+
+    @property
+    def test_arguments(self) -> tuple[np.ndarray, int]:
+        return self.values, self.covariates
+
+
+Outcome = Classes | Numbers
+
+
+def _whiten(scores: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    shares = sizes / sizes.sum()
+    centred = scores - shares @ scores
+    variances, axes = np.linalg.eigh(centred.T @ (centred * shares[:, None]))
+    return centred @ axes / np.sqrt(np.maximum(variances, 1e-12))
+
+
+def _risk_groups(labels: np.ndarray, design: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Group people whom the covariates give similar class probabilities."""
+    from sklearn.cluster import KMeans
+    from sklearn.linear_model import LogisticRegression
+    from threadpoolctl import threadpool_limits
+
+    with threadpool_limits(1):
+        risks = LogisticRegression(C=100, max_iter=1000).fit(design, labels).predict_proba(design)
+        distinct, group_of = np.unique(risks.round(4), axis=0, return_inverse=True)
+        if len(distinct) > RISK_GROUPS:
+            group_of = KMeans(RISK_GROUPS, n_init=1, random_state=0).fit_predict(risks)
+    group_of = np.unique(group_of.ravel(), return_inverse=True)[1]
+    rates = np.array([risks[group_of == group].mean(axis=0) for group in range(group_of.max() + 1)])
+    return group_of, np.maximum(rates, 1e-9)
+
+
+def _without_far_outliers(values: np.ndarray) -> np.ndarray:
+    """Pull values in to Tukey's outer fences."""
+    low, high = np.quantile(values, [0.25, 0.75])
+    return np.clip(values, low - 3 * (high - low), high + 3 * (high - low)) if high > low else values
+
+
+def _mid_ranks(values: np.ndarray) -> np.ndarray:
+    """Each value's place between 0 and 1. Ties share the middle of their places."""
+    _, position, ties = np.unique(values, return_inverse=True, return_counts=True)
+    return ((np.cumsum(ties) - ties / 2) / len(values))[position]
