@@ -124,7 +124,7 @@ def _check_settings(order: Any, top: Any, n_jobs: Any, max_time: Any) -> None:
 def _parts(X: Any, y: Any, covariates: Any) -> tuple[Genotypes, Any, Any]:
     """The columns to scan, the outcome and the covariates."""
     names = [covariates] if isinstance(covariates, str) else covariates
-    by_name = isinstance(names, list | tuple) and len(names) < len(X)
+    by_name = isinstance(names, list | tuple) and len(names) != len(X)
     if isinstance(X, Genotypes):
         if by_name:
             require_columns(names, X.people.columns)

@@ -131,7 +131,7 @@ def _unlinked_leaders(panel: Panel) -> np.ndarray:
     candidates = np.arange(min(len(panel), 25 * SINGLES))
     linked = panel.linked(candidates, candidates)
     leaders: list[int] = []
-    for candidate in candidates:
+    for candidate in range(len(candidates)):
         if len(leaders) < SINGLES and not linked[candidate, leaders].any():
             leaders.append(candidate)
     return np.array(leaders)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import permutations
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -61,7 +62,9 @@ def tabulate(findings: list[Finding], variants: pd.DataFrame, order: int, tests:
         np.array([finding.hit[name] for finding in findings])
         for name in ("log_p", "chi_squared", "df", "rows")
     )
-    table = {f"feature_{place + 1}": variants.index[members[:, place]] for place in range(order)}
+    table: dict[str, Any] = {
+        f"feature_{place + 1}": variants.index[members[:, place]] for place in range(order)
+    }
     table |= {"evidence": (-log_p - np.log(float(tests))) / np.log(2), "p_value": np.exp(log_p)}
     table |= {"chi_squared": chi_squared, "df": df.astype(int), "rows": rows.astype(int)}
     for place in range(order):

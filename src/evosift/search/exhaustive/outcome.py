@@ -1,6 +1,7 @@
 """People sorted into words by their outcome, so that counting bits sums the outcome over a cell."""
 
 from dataclasses import dataclass
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy.special import ndtri
@@ -53,7 +54,7 @@ class Classes:
     rates: np.ndarray
     """Each risk group's class probabilities under the covariates alone."""
 
-    tests = staticmethod(class_tests)
+    tests: ClassVar[Any] = staticmethod(class_tests)
     scales = 1
 
     @classmethod
@@ -84,7 +85,7 @@ class Numbers:
     values: np.ndarray
     covariates: int
 
-    tests = staticmethod(number_tests)
+    tests: ClassVar[Any] = staticmethod(number_tests)
     scales = 2
 
     @classmethod

@@ -82,11 +82,11 @@ class Panel:
 
     def passing(self, members: list[np.ndarray], gate: np.ndarray) -> np.ndarray:
         """The combinations of one variant from each rising list, in rising order, that pass the gate."""
-        *heads, last = members
-        passed = (
-            self._cross(*heads, last, GATE, gate)[1] if len(heads) == 1 else self._triples(*members, gate)
-        )
-        lanes, *positions = _set_bits(passed, len(last))
+        if len(members) == 2:
+            passed = self._cross(members[0], members[1], GATE, gate)[1]
+        else:
+            passed = self._triples(members[0], members[1], members[2], gate)
+        lanes, *positions = _set_bits(passed, len(members[-1]))
         found = np.column_stack([member[at] for member, at in zip(members, [*positions, lanes], strict=True)])
         return found[found[:, -2] < found[:, -1]]
 
@@ -104,7 +104,11 @@ class Panel:
         self, firsts: np.ndarray, seconds: np.ndarray, thirds: np.ndarray, gate: np.ndarray
     ) -> np.ndarray:
         blocks = _in_blocks(thirds)
-        sides = [self.pair_tables(*side) for side in ((firsts, seconds), (firsts, thirds), (seconds, thirds))]
+        sides = (
+            self.pair_tables(firsts, seconds),
+            self.pair_tables(firsts, thirds),
+            self.pair_tables(seconds, thirds),
+        )
         heads = np.empty((3, 3, self.planes.shape[2]), np.uint32)
         tables = empty_lanes((1, self.moments, 9, 3), np.float32)
         passed = np.zeros((len(blocks), len(firsts), len(seconds)), np.uint16)
@@ -113,7 +117,7 @@ class Panel:
         )
         return passed
 
-    def _data(self) -> tuple[np.ndarray, ...]:
+    def _data(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         return self.planes, self.gaps, self.layout.runs, self.layout.weights, self.lenience
 
     def _scratch(self) -> tuple[np.ndarray, np.ndarray]:

@@ -1,0 +1,161 @@
+"""`evosift scan`."""
+
+import sys
+import warnings
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from evosift.cli.genotype_options import (
+    DEFAULT_GENOTYPE_READING,
+    Checkpoint,
+    GenotypeReading,
+    Scheduler,
+    TableOrGenotypes,
+)
+from evosift.cli.options import DEFAULT_READING, Ignore, Jobs, Json, Reading, tell_notes
+from evosift.cli.outputs import as_json
+from evosift.cli.terminal import progress_bar, show, tell
+from evosift.errors import InputError
+from evosift.files import check_writable
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+ROWS_SHOWN = 10
+PLOT_SUFFIXES = (".png", ".svg", ".pdf")
+
+
+def scan(
+    file: TableOrGenotypes,
+    /,
+    *,
+    target: str | None = None,
+    order: Literal[2, 3] = 2,
+    top: int = 100,
+    covariate: tuple[str, ...] = (),
+    ignore: Ignore = (),
+    out: Path | None = None,
+    plot: Path | None = None,
+    json: Json = False,
+    jobs: Jobs = -1,
+    scheduler: Scheduler = None,
+    checkpoint: Checkpoint = None,
+    max_time: float | None = None,
+    genotypes: GenotypeReading = DEFAULT_GENOTYPE_READING,
+    reading: Reading = DEFAULT_READING,
+) -> None:
+    """Test every pair or triple of variants, or columns, for what it adds to its members alone.
+
+    Parameters
+    ----------
+    target
+        The column that holds the outcome. For PLINK files, the default is the fam file's phenotype.
+    order
+        2 for pairs, 3 for triples.
+    top
+        How many findings to keep.
+    covariate
+        A column to adjust for. Repeat it for more.
+    out
+        Write the findings to this CSV file.
+    plot
+        Draw the findings in this PNG, SVG or PDF file.
+    max_time
+        Stop after this many seconds with the best so far, as Ctrl-C does.
+    """
+    from evosift.parallel import cluster
+    from evosift.search import scanning
+
+    _check_outputs(out, plot, checkpoint, genotypes.inputs(file))
+    with cluster(scheduler):
+        X, y, covariates = _read(file, target, covariate, ignore, genotypes, reading)
+        with progress_bar("Scanning") as progress, warnings.catch_warnings():
+            warnings.simplefilter("ignore", scanning.PartialScanWarning)
+            table = scanning.scan(
+                X,
+                y,
+                order,
+                top,
+                covariates=covariates,
+                n_jobs=jobs,
+                max_time=max_time,
+                checkpoint=checkpoint,
+                progress=progress,
+                announce=_announce,
+            )
+        _report(table, out, plot, json)
+    if table.attrs["interrupted"]:
+        raise KeyboardInterrupt
+
+
+def _check_outputs(out: Path | None, plot: Path | None, checkpoint: Path | None, inputs: list[Path]) -> None:
+    if plot is not None and plot.suffix.lower() not in PLOT_SUFFIXES:
+        raise InputError(f"--plot must end in .png, .svg or .pdf, unlike {plot}")
+    outputs = [path for path in (out, plot, checkpoint) if path is not None]
+    if len({path.resolve() for path in outputs}) < len(outputs):
+        raise InputError("--out, --plot and --checkpoint must name different files")
+    for path in outputs:
+        check_writable(path, inputs)
+
+
+def _read(
+    file: Path,
+    target: str | None,
+    covariates: tuple[str, ...],
+    ignore: tuple[str, ...],
+    genotypes: GenotypeReading,
+    reading: Reading,
+) -> tuple[Any, Any, Any]:
+    from dataclasses import replace
+
+    from evosift.data.genotype_files import is_genotype_file
+    from evosift.data.names import find_columns
+    from evosift.data.reading import split_table
+
+    if is_genotype_file(file):
+        packed = genotypes.read(file, target, covariates, ignore)
+        for note in packed.notes:
+            tell(note)
+        return replace(packed, notes=()), None, None
+    genotypes.refuse_for_table(file)
+    if target is None:
+        raise InputError("a table needs --target, to name the outcome's column")
+    X, y, _ = split_table(reading.read(file, target, ignore), target, ignore=ignore)
+    tell_notes(X)
+    return X, y, list(X.columns[find_columns(covariates, list(X.columns))])
+
+
+def _announce(tests: int, seconds: float) -> None:
+    units = (("days", 86400), ("hours", 3600), ("minutes", 60))
+    unit, length = next((unit for unit in units if seconds >= 2 * unit[1]), ("seconds", 1))
+    wait = f"about {max(2, seconds / length):,.0f} {unit}"
+    tell(f"{tests:,} combinations to test: {wait}. Ctrl-C keeps the best so far.")
+
+
+def _report(table: "pd.DataFrame", out: Path | None, plot: Path | None, json: bool) -> None:
+    from evosift.data.writing import write_table
+    from evosift.fitness.evidence import THRESHOLD
+
+    if out is not None:
+        write_table(table, out)
+    if json:
+        summary = {str(name): value for name, value in table.attrs.items()}
+        print(as_json({**summary, "combinations": table.to_dict("records")}), end="")
+    elif out is None and not sys.stdout.isatty():
+        write_table(table, None)
+    elif str(out) != "-" and len(table):
+        show(_as_text(table if out is None else table.head(ROWS_SHOWN)))
+    tell_notes(table)
+    found = int((table["evidence"] > THRESHOLD).sum())
+    verdict = f"Findings: {found:,} of the {len(table):,} best" if found else "Nothing found: no combinations"
+    tell(f"{verdict} have evidence above {THRESHOLD:.1f} bits.")
+    if plot is not None:
+        from evosift.report.scan_figure import save_scan_figure
+
+        save_scan_figure(table, plot)
+
+
+def _as_text(table: "pd.DataFrame") -> str:
+    shown = table.loc[:, (table != "").any()].drop(columns=["chi_squared", "df"])
+    formats = {"evidence": "{:.1f}".format, "p_value": "{:.1e}".format}
+    return shown.to_string(index=False, formatters=formats, max_colwidth=40)
