@@ -1,0 +1,298 @@
+"""GeneticSelector: the few columns that serve a model best, or that hold the most evidence."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from numbers import Real
+from time import monotonic
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from numpy.random import Generator
+from scipy.sparse import issparse
+from sklearn.base import MetaEstimatorMixin, is_classifier
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils import Tags, get_tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from evosift.data.table import has_column_names
+from evosift.errors import InputError
+from evosift.estimators.column_choices import groups_of, positions, refuse_named_columns
+from evosift.estimators.genetic_base import ANY_ARRAY, SHARED, GeneticBase, raise_own_error, seeded
+from evosift.estimators.objectives import (
+    FILTERS,
+    Objective,
+    evidence_objective,
+    filter_factory,
+    filter_objective,
+)
+from evosift.estimators.parameters import Interval, StrOptions, check_parameters, count, generator
+from evosift.fitness.folds import Rows
+from evosift.fitness.general import GeneralScorer
+from evosift.fitness.relevance import gapless, relevance
+from evosift.fitness.stand_ins import may_take_gaps
+from evosift.fitness.wrapper import model_scorer
+from evosift.search.ledger import Entry, Ledger
+from evosift.search.recipe import Recipe
+from evosift.search.subset_space import SubsetSpace
+from evosift.search.subsets import SubsetSearch, effort_for, smallest_within_noise, standard_error
+
+FINDING_BITS = 4.3
+MOST_SUBSETS = 2**20
+"""The limit of an exhaustive search."""
+
+
+class GeneticSelector(SelectorMixin, MetaEstimatorMixin, GeneticBase):
+    """Select columns by a genetic search. Of subsets that score alike within noise, the smallest wins.
+
+    Parameters
+    ----------
+    estimator : classifier, regressor or pipeline, optional
+        The model to select for. It is cloned, never changed.
+    fitness : {"evidence", "mutual_information", "relief", "counter_propagation"} or callable, optional
+        What to maximise when there is no estimator; by default the evidence, which finds interactions.
+        A callable takes `(X, y, rng)` and returns a function from Boolean masks to scores.
+    cv, scoring
+        As in `cross_val_score`. With `groups`, a number of folds keeps each group whole.
+    min_features, max_features : int
+        Limits on the number of columns. With `min_features=0`, the evidence may select none.
+    fixed_features : list of names or positions, optional
+        Columns that every subset holds.
+    feature_groups : list of lists of names or positions, optional
+        Columns that go in or out together.
+    tolerance : float
+        How many standard errors of score to give up for a smaller subset. With 0 the best score wins.
+    rotation : {"pca", "lda", "both"}, optional
+        Select among rotated axes instead of columns.
+    strategy : "auto", "exhaustive" or Recipe
+        "auto" grows, evolves and prunes subsets, or tries all where they are few.
+    population_size, generations : int, optional
+        By default, set from the number of columns and the cost of a score.
+    patience : int, "auto" or None
+        Stop after so many generations with no better score. "auto" is None if `generations` is set.
+    max_time : float, optional
+        Seconds after which the best subset so far is returned.
+    callback : callable, optional
+        Called with each row of `history_`, as a dict. A true result stops the search.
+    n_jobs, verbose, random_state
+        As in scikit-learn. The result does not depend on `n_jobs`.
+
+    Attributes
+    ----------
+    support_ : Boolean mask of the chosen columns.
+    best_score_ : Their score in the search, which flatters them. Measure performance on other rows.
+    pareto_front_ : DataFrame of `size`, `score`, `standard_error` and `features`.
+    history_ : DataFrame of `generation`, `best_score`, `mean_score`, `size` and `evaluations`.
+    n_evaluations_ : The number of distinct subsets tried.
+    """
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        **SHARED,
+        "fitness": [StrOptions({"evidence", *FILTERS}), callable, None],
+        "min_features": [count(0)],
+        "max_features": [count(1), None],
+        "fixed_features": ["array-like", set, str, None],
+        "feature_groups": ["array-like", dict, None],
+        "tolerance": [Interval(Real, 0, None, closed="left")],
+        "strategy": [StrOptions({"auto", "exhaustive"}), Recipe],
+    }
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        fitness: str | Callable[..., Any] | None = None,
+        cv: Any = 5,
+        scoring: Any = None,
+        min_features: int = 1,
+        max_features: int | None = None,
+        fixed_features: Any = None,
+        feature_groups: Any = None,
+        tolerance: float = 0.5,
+        rotation: str | None = None,
+        strategy: str | Recipe = "auto",
+        population_size: int | None = None,
+        generations: int | None = None,
+        patience: int | str | None = "auto",
+        max_time: float | None = None,
+        callback: Callable[[dict[str, Any]], Any] | None = None,
+        n_jobs: int | None = None,
+        verbose: int | bool = 0,
+        random_state: Any = None,
+    ) -> None:
+        self.estimator = estimator
+        self.fitness = fitness
+        self.cv = cv
+        self.scoring = scoring
+        self.min_features = min_features
+        self.max_features = max_features
+        self.fixed_features = fixed_features
+        self.feature_groups = feature_groups
+        self.tolerance = tolerance
+        self.rotation = rotation
+        self.strategy = strategy
+        self.population_size = population_size
+        self.generations = generations
+        self.patience = patience
+        self.max_time = max_time
+        self.callback = callback
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
+        """Search. `groups` labels rows that belong together, such as one patient's visits."""
+        check_parameters(self)
+        deadline = monotonic() + (self.max_time or np.inf)
+        rng = generator(self.random_state)
+        table = self._rotate(self._read(X, y, groups, sample_weight))
+        names = list(table.X.columns) if hasattr(table.X, "columns") else list(self._rotated_names(None))
+        space = self._space(names)
+        if self.estimator is None:
+            objective, explain = self._filter(table, groups, rng), None
+        else:
+            refuse_named_columns(self.estimator, {names[column] for column in np.flatnonzero(space.fixed)})
+            objective, explain = self._wrapper(table, groups, rng)
+        tolerance = 0.0 if isinstance(self.strategy, Recipe) else self.tolerance
+        choose = partial(smallest_within_noise, tolerance=tolerance, wobble=objective.wobble)
+        front = self._search(objective, space, table, choose, deadline, rng)
+        if not front:
+            if explain:
+                explain()
+            raise InputError("no subset of the columns could be scored: every score was NaN")
+        self._keep(choose(front), front, names)
+        return self
+
+    def transform(self, X: Any) -> Any:
+        """Keep the chosen columns. A DataFrame stays one, with its names and types."""
+        check_is_fitted(self)
+        if self.rotation_ is not None:
+            return self.rotation_.transform(X)[:, self.support_]
+        if has_column_names(X):
+            validate_data(self, X, skip_check_array=True, reset=False)
+            columns = np.flatnonzero(self.support_).tolist()
+            return X.iloc[:, columns] if hasattr(X, "iloc") else X[:, columns]
+        finite = not (self._saw_gaps or get_tags(self).input_tags.allow_nan)
+        return validate_data(self, X, **{**ANY_ARRAY, "ensure_all_finite": finite}, reset=False)[
+            :, self.support_
+        ]
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        check_is_fitted(self)
+        return self._rotated_names(input_features)[self.support_]
+
+    def plot_front(self, ax: Any = None) -> Any:
+        """Draw the best score at each size, and mark the chosen subset. Returns the matplotlib axes."""
+        from evosift.estimators.search_plots import plot_front
+
+        return plot_front(self, ax)
+
+    def _get_support_mask(self) -> np.ndarray:
+        check_is_fitted(self)
+        return self.support_
+
+    def _space(self, names: list[Any]) -> SubsetSpace:
+        if self.rotation and (self.fixed_features is not None or self.feature_groups is not None):
+            raise InputError(
+                "fixed_features and feature_groups name columns, which a rotation mixes together"
+            )
+        fixed = positions(self.fixed_features, names, "fixed_features")
+        groups = groups_of(self.feature_groups, names)
+        space = SubsetSpace(len(names), self.min_features, self.max_features, fixed, groups)
+        if self.strategy == "exhaustive" and space.more_than(MOST_SUBSETS):
+            raise InputError(
+                f"an exhaustive search tries at most {MOST_SUBSETS:,} subsets; lower max_features"
+            )
+        return space
+
+    def _wrapper(self, table: Rows, groups: Any, rng: Generator) -> tuple[Objective, Callable[[], None]]:
+        """The model's score, and a function that raises the model's own error on all the columns."""
+        estimator = seeded(self.estimator, rng)
+        splits = self._splits(table, groups, classifying=is_classifier(estimator))
+        explain = partial(
+            raise_own_error, estimator, self.scoring, table, splits, np.ones(table.X.shape[1], bool)
+        )
+        self._saw_gaps = _has_gaps(table.X)
+        if self._saw_gaps and not get_tags(self).input_tags.allow_nan:
+            # Otherwise a column would be passed over, in silence, for having a gap.
+            explain()
+        return Objective(model_scorer(estimator, self.scoring, table, splits, self.n_jobs)), explain
+
+    def _filter(self, table: Rows, groups: Any, rng: Generator) -> Objective:
+        if self.scoring is not None:
+            raise InputError("scoring needs an estimator to score")
+        self._saw_gaps = True
+        if self._weighs_evidence:
+            return evidence_objective(table, groups, self.n_jobs, rng)
+        numbers, owners = gapless(table.X)
+        fitness = self._own_fitness(filter_factory(self.fitness), numbers, table, groups, rng)
+        return filter_objective(
+            fitness, owners, len(numbers), self.n_jobs, named=isinstance(self.fitness, str)
+        )
+
+    def _search(
+        self,
+        objective: Objective,
+        space: SubsetSpace,
+        table: Rows,
+        choose: Callable[[list[Entry]], Entry],
+        deadline: float,
+        rng: Generator,
+    ) -> list[Entry]:
+        effort = effort_for(space.genes, cheap=not isinstance(objective.scorer, GeneralScorer))
+        effort = replace(effort, population=self.population_size or effort.population)
+        ledger = Ledger(
+            objective.scorer, racing=self.strategy == "auto", deadline=deadline, smallest=self.min_features
+        )
+        with self._watching(ledger, effort.generations, effort.patience) as watch:
+            search = SubsetSearch(space, ledger, effort, watch, rng)
+            if isinstance(self.strategy, Recipe):
+                search.follow(self.strategy, limited=self.min_features > 1 or self.max_features is not None)
+            elif self.strategy == "exhaustive" or not space.more_than(effort.exhaustive):
+                search.try_all()
+            else:
+                search.run(space.totals(relevance(table.X, table.y)), space.covering(objective.seeds), choose)
+        return ledger.front()
+
+    def _keep(self, chosen: Entry, front: list[Entry], names: list[Any]) -> None:
+        self.support_, self.best_score_ = chosen.individual, chosen.score
+        self.pareto_front_ = pd.DataFrame(
+            {
+                "size": [entry.size for entry in front],
+                "score": [entry.score for entry in front],
+                "standard_error": [standard_error(entry.folds) for entry in front],
+                "features": [
+                    [names[column] for column in np.flatnonzero(entry.individual)] for entry in front
+                ],
+            }
+        )
+        if self._weighs_evidence and chosen.score < FINDING_BITS:
+            if self.min_features == 0:
+                self.support_ = self._space(names).fixed
+            else:
+                warnings.warn(
+                    f"Nothing found: the best columns hold {chosen.score:.1f} bits of evidence, and a "
+                    f"finding needs {FINDING_BITS}. They are kept because min_features is above 0.",
+                    stacklevel=3,
+                )
+
+    @property
+    def _weighs_evidence(self) -> bool:
+        return self.estimator is None and self.fitness in (None, "evidence")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64"] if self.rotation else ["float64", "float32"]
+        if self.rotation is None:
+            inputs = tags.input_tags
+            inputs.sparse = self.estimator is None or get_tags(self.estimator).input_tags.sparse
+            inputs.allow_nan = self.estimator is None or may_take_gaps(self.estimator)
+            inputs.string = self.estimator is None
+        return tags
+
+
+def _has_gaps(X: Any) -> bool:
+    cells = X.data if issparse(X) else np.asarray(X)
+    return bool(pd.isna(cells).any() or (cells.dtype.kind == "f" and np.isinf(cells).any()))

@@ -1,0 +1,53 @@
+"""A table cut into folds once, so that no subset pays for the cutting."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+from scipy.sparse import issparse
+
+Split = tuple[np.ndarray, np.ndarray]
+"""The numbers of the training rows, and of the test rows."""
+
+
+class FoldScorer(Protocol):
+    """Scores individuals, which are masks of columns or weights for them, on one fold at a time."""
+
+    @property
+    def folds(self) -> int: ...
+
+    @property
+    def batch(self) -> int:
+        """How many individuals can be scored in a moment."""
+
+    def __call__(self, population: np.ndarray, fold: int, /) -> np.ndarray: ...
+
+
+@dataclass(frozen=True)
+class Rows:
+    """One side of a fold. `X` is a DataFrame, an array or a sparse matrix."""
+
+    X: Any
+    y: np.ndarray
+    weight: np.ndarray | None = None
+
+    def take(self, rows: np.ndarray) -> "Rows":
+        X = self.X.iloc[rows] if hasattr(self.X, "iloc") else self.X[rows]
+        return Rows(X, self.y[rows], None if self.weight is None else self.weight[rows])
+
+    def seen_by(self, individual: np.ndarray) -> Any:
+        """The columns that a mask keeps, or all of them scaled by weights."""
+        if individual.dtype != bool:
+            return self.X.multiply(individual).tocsr() if issparse(self.X) else self.X * individual
+        columns = np.flatnonzero(individual)
+        return self.X.take(columns, axis=1) if hasattr(self.X, "iloc") else self.X[:, columns]
+
+
+def cut(table: Rows, splits: Iterable[Split]) -> list[tuple[Rows, Rows]]:
+    return [(table.take(train), table.take(test)) for train, test in splits]
+
+
+def by_column(X: np.ndarray) -> np.ndarray:
+    """A fresh copy with one column of the table in each row: the one layout that kernels compile for."""
+    return np.array(X.T, dtype=np.float64, order="C")

@@ -1,0 +1,90 @@
+"""Which scikit-learn estimators have a native stand-in, and under which settings it gives their scores."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LinearRegression, Ridge, RidgeClassifier
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
+from sklearn.utils import get_tags
+
+from evosift.fitness.moments import FullGaussian, LeastSquares, NaiveGaussian, PooledGaussian
+from evosift.fitness.neighbours import NeighbourVote
+
+Predictor = Callable[[np.ndarray], np.ndarray]
+"""Population -> outputs shaped (target, individual, test row)."""
+
+
+@dataclass(frozen=True)
+class StandIn:
+    build: Callable[[Any, np.ndarray, np.ndarray, np.ndarray], Predictor]
+    outputs: Literal["shares", "log_posteriors", "margins"]
+    free: tuple[str, ...]
+    """Parameters that may differ from their defaults."""
+    choices: tuple[tuple[str, Any], ...] = ()
+    """Other (parameter, value) pairs that it reproduces."""
+
+
+_NEIGHBOURS = StandIn(
+    NeighbourVote,
+    "shares",
+    ("n_neighbors", "algorithm", "leaf_size", "n_jobs"),
+    (("weights", "distance"), ("metric", "euclidean")),
+)
+_RIDGE = StandIn(
+    LeastSquares, "margins", ("alpha", "copy_X", "random_state"), (("solver", "cholesky"), ("solver", "svd"))
+)
+_STAND_INS = {
+    KNeighborsClassifier: _NEIGHBOURS,
+    KNeighborsRegressor: _NEIGHBOURS,
+    GaussianNB: StandIn(NaiveGaussian, "log_posteriors", ("var_smoothing",)),
+    LinearDiscriminantAnalysis: StandIn(PooledGaussian, "log_posteriors", ("store_covariance",)),
+    QuadraticDiscriminantAnalysis: StandIn(
+        FullGaussian, "log_posteriors", ("reg_param", "tol", "store_covariance")
+    ),
+    LinearRegression: StandIn(LeastSquares, "margins", ("copy_X", "n_jobs")),
+    Ridge: _RIDGE,
+    RidgeClassifier: _RIDGE,
+}
+_COLUMN_BY_COLUMN = (StandardScaler, MinMaxScaler, MaxAbsScaler, RobustScaler, SimpleImputer)
+
+
+def stand_in_for(model: Any) -> StandIn | None:
+    """The stand-in for exactly this class and these settings. A subclass may do anything, so it has none."""
+    stand_in = _STAND_INS.get(type(model))
+    if stand_in is None:
+        return None
+    defaults = vars(type(model)())
+    for name, value in model.get_params(deep=False).items():
+        plain = value is None or np.isscalar(value)
+        if not (
+            plain and (name in stand_in.free or value == defaults[name] or (name, value) in stand_in.choices)
+        ):
+            return None
+    return stand_in
+
+
+def split_preparation(estimator: Any) -> tuple[list[Any], Any]:
+    """A pipeline's leading steps that treat each column alone, and the rest of it."""
+    if type(estimator) is not Pipeline:
+        return [], estimator
+    steps = [step for _, step in estimator.steps]
+    count = 0
+    while count < len(steps) - 1 and type(steps[count]) in _COLUMN_BY_COLUMN:
+        if getattr(steps[count], "add_indicator", False):
+            break
+        count += 1
+    return steps[:count], steps[-1] if count == len(steps) - 1 else estimator[count:]
+
+
+def may_take_gaps(estimator: Any) -> bool:
+    # A pipeline's own tag says no, even when it starts with an imputer.
+    steps, rest = split_preparation(estimator)
+    imputes = any(isinstance(step, SimpleImputer) for step in steps)
+    return imputes or isinstance(rest, Pipeline) or get_tags(rest).input_tags.allow_nan
