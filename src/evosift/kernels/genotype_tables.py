@@ -15,7 +15,17 @@ from typing import Any
 import numpy as np
 
 from evosift.kernels.jit import helper, kernel
-from evosift.kernels.lanes import LANES, above, add_shared_bits, load, new_tally, smaller, store, total, zeros
+from evosift.kernels.vectors import (
+    LANES,
+    above,
+    add_shared_bits,
+    load,
+    new_tally,
+    smaller,
+    store,
+    total,
+    zeros,
+)
 
 KEEP, GATE, LINK = range(3)
 """What `scan_pairs` does with a table: keep it, try it at the gate, or test it for linkage."""

@@ -12,8 +12,9 @@ from evosift.kernels.jit import helper, kernel
 
 MOST_SWEEPS = 500
 # Fitting stops when a sweep improves the statistic by less than about this.
-SETTLED = 1e-5
+SETTLED = 1e-4
 LARGEST_SMALL_CELL_EXCESS = 0.3
+_TINY = 1e-100
 
 
 @kernel
@@ -36,31 +37,21 @@ def class_tests(
     """
     groups, classes = rates.shape
     cells = len(masks)
-    observed, sizes = np.empty((cells, classes)), np.empty(cells)
-    members, fitted = np.empty((cells, groups)), np.empty((cells, groups, classes))
-    expected = np.empty((cells, classes))
+    counts, fitted = np.empty((cells, groups, classes)), np.empty((cells, groups, classes))
+    observed, expected = np.empty((cells, classes)), np.empty((cells, classes))
+    members, sizes = np.empty((cells, groups)), np.empty(cells)
     for at in range(len(combinations)):
         _cell_masks(planes, present, combinations, at, masks)
-        people[at] = 0
-        for cell in range(cells):
-            sizes[cell] = 0.0
-            for label in range(classes):
-                observed[cell, label] = 0.0
-            for group in range(groups):
-                members[cell, group] = 0.0
-                for label in range(classes):
-                    count, segment = 0, group * classes + label
-                    for word in range(segments[segment], segments[segment + 1]):
-                        count += popcount(np.uint64(masks[cell, word]))
-                    observed[cell, label] += count
-                    members[cell, group] += count
-                    sizes[cell] += count
-                    people[at] += count
-        saturated = _fit_classes(observed, members, rates, splits, -1, fitted, expected)
-        for split in range(len(splits)):
-            gain = saturated - _fit_classes(observed, members, rates, splits, split, fitted, expected)
-            statistics[at, split] = 2 * gain / _small_cell_inflation(expected, sizes)
-            freedoms[at, split] = _freedom(sizes, splits, split) * (classes - 1)
+        people[at] = _count_classes(masks, segments, counts, observed, members, sizes)
+        saturated = 0.0
+        for split in range(-1, len(splits)):
+            _fit_classes(observed, members, rates, splits, split, fitted, expected)
+            likelihood = _log_likelihood(counts, fitted)
+            if split < 0:
+                saturated = likelihood
+            else:
+                statistics[at, split] = 2 * (saturated - likelihood) / _small_cell_inflation(expected, sizes)
+                freedoms[at, split] = _freedom(sizes, splits, split) * (classes - 1)
 
 
 @kernel
@@ -133,6 +124,36 @@ def _cell_masks(
 
 
 @helper
+def _count_classes(
+    masks: np.ndarray,
+    segments: np.ndarray,
+    counts: np.ndarray,
+    observed: np.ndarray,
+    members: np.ndarray,
+    sizes: np.ndarray,
+) -> int:
+    """People by cell, group and class; then without the group, without the class, and without both."""
+    cells, groups, classes = counts.shape
+    people = 0
+    for cell in range(cells):
+        sizes[cell] = 0.0
+        for label in range(classes):
+            observed[cell, label] = 0.0
+        for group in range(groups):
+            members[cell, group] = 0.0
+            for label in range(classes):
+                count, segment = 0, group * classes + label
+                for word in range(np.uint32(segments[segment]), np.uint32(segments[segment + 1])):
+                    count += popcount(np.uint64(masks[cell, word]))
+                counts[cell, group, label] = count
+                observed[cell, label] += count
+                members[cell, group] += count
+                sizes[cell] += count
+                people += count
+    return people
+
+
+@helper
 def _fit_classes(
     observed: np.ndarray,
     members: np.ndarray,
@@ -141,26 +162,32 @@ def _fit_classes(
     split: int,
     fitted: np.ndarray,
     expected: np.ndarray,
-) -> float:
-    """The largest log-likelihood, by proportional fitting. Split -1 gives each cell its own effect."""
+) -> None:
+    """Maximum likelihood by proportional fitting. Split -1 gives each cell its own effect."""
     cells, groups, classes = fitted.shape
     for cell in range(cells):
-        for label in range(classes):
-            expected[cell, label] = 0.0
-            for group in range(groups):
-                fitted[cell, group, label] = members[cell, group] * rates[group, label]
-                expected[cell, label] += fitted[cell, group, label]
-    likelihood = 0.0
+        for group in range(groups):
+            for label in range(classes):
+                fitted[cell, group, label] = rates[group, label]
+    _match_members(members, fitted, expected)
     for _ in range(MOST_SWEEPS):
-        gain = 0.0
+        misfit = 0.0
         for side in range(2 if split >= 0 else 1):
             size = 1 if split < 0 else cells // 3 if side else 3
             for line in range(cells // size):
-                gain += _match_line(observed, members, splits, split, side, line, size, fitted, expected)
-        likelihood += gain
-        if gain < SETTLED:
+                for label in range(classes):
+                    seen = due = 0.0
+                    for step in range(size):
+                        cell = _cell_of(splits, split, side, line, step)
+                        seen, due = seen + observed[cell, label], due + expected[cell, label]
+                    ratio = seen / (due + _TINY)
+                    misfit += (seen - due) * (ratio - 1)
+                    for step in range(size):
+                        for group in range(groups):
+                            fitted[_cell_of(splits, split, side, line, step), group, label] *= ratio
+            _match_members(members, fitted, expected)
+        if misfit < SETTLED:
             break
-    return likelihood
 
 
 @helper
@@ -169,46 +196,27 @@ def _cell_of(splits: np.ndarray, split: int, side: int, line: int, step: int) ->
 
 
 @helper
-def _match_line(
-    observed: np.ndarray,
-    members: np.ndarray,
-    splits: np.ndarray,
-    split: int,
-    side: int,
-    line: int,
-    size: int,
-    fitted: np.ndarray,
-    expected: np.ndarray,
-) -> float:
-    """Scale the odds along one row or column towards its class totals. Returns the log-likelihood gained."""
-    _, groups, classes = fitted.shape
-    gain = 0.0
-    for label in range(classes):
-        seen = due = 0.0
-        for step in range(size):
-            cell = _cell_of(splits, split, side, line, step)
-            seen += observed[cell, label]
-            due += expected[cell, label]
-        ratio = seen / due if seen else 0.0
-        gain += seen * np.log(ratio) if seen else 0.0
-        for step in range(size):
-            cell = _cell_of(splits, split, side, line, step)
-            expected[cell, label] = 0.0
-            for group in range(groups):
-                fitted[cell, group, label] *= ratio
-    for step in range(size):
-        cell = _cell_of(splits, split, side, line, step)
+def _match_members(members: np.ndarray, fitted: np.ndarray, expected: np.ndarray) -> None:
+    """Scale each cell's groups back to their sizes, and sum them into `expected`."""
+    cells, groups, classes = fitted.shape
+    for cell in range(cells):
         for group in range(groups):
-            if members[cell, group]:
-                whole = 0.0
-                for label in range(classes):
-                    whole += fitted[cell, group, label]
-                ratio = members[cell, group] / whole
-                gain += members[cell, group] * np.log(ratio)
-                for label in range(classes):
-                    fitted[cell, group, label] *= ratio
-                    expected[cell, label] += fitted[cell, group, label]
-    return gain
+            whole = _TINY
+            for label in range(classes):
+                whole += fitted[cell, group, label]
+            ratio = members[cell, group] / whole
+            for label in range(classes):
+                fitted[cell, group, label] *= ratio
+                expected[cell, label] = fitted[cell, group, label] + (expected[cell, label] if group else 0.0)
+
+
+@helper
+def _log_likelihood(counts: np.ndarray, fitted: np.ndarray) -> float:
+    likelihood = 0.0
+    for index in range(counts.size):
+        if counts.flat[index]:
+            likelihood += counts.flat[index] * np.log(fitted.flat[index])
+    return likelihood
 
 
 @helper

@@ -11,7 +11,7 @@ from evosift.data.genotypes import MISSING, Genotypes, pack_counts
 from evosift.data.table import Column, Table, as_frame
 from evosift.data.wording import counted, named
 from evosift.errors import InputError
-from evosift.search.exhaustive.outcome import Classes, Numbers, Outcome
+from evosift.search.exhaustive.outcome import Classes, Outcome, measured
 
 MOST_CLASSES = 50
 MOST_WHOLE_NUMBER_CLASSES = 10
@@ -75,7 +75,7 @@ def _outcome(column: Column, values: np.ndarray, design: np.ndarray | None) -> O
         raise InputError("the outcome holds an infinite value")
     are_codes = len(distinct) <= MOST_WHOLE_NUMBER_CLASSES and (distinct % 1 == 0).all()
     if not column.is_text and len(distinct) > 2 and not are_codes:
-        return Numbers.from_values(values, design)
+        return measured(values, design)
     if len(distinct) > MOST_CLASSES:
         raise InputError(f"the outcome has {len(distinct):,} classes; a scan takes at most {MOST_CLASSES}")
     return Classes.from_labels(values, design)

@@ -6,13 +6,16 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy.special import ndtri
 
+from evosift.errors import InputError
 from evosift.kernels.interaction_tests import class_tests, number_tests
-from evosift.kernels.lanes import LONGEST_RUN, WORD_BITS
+from evosift.kernels.vectors import LONGEST_RUN, WORD_BITS
 
 # The gate sees a measurement as this many steps, which keeps nine tenths of its variance.
 STEPS = 5
+SPREAD_LEFT_BY_TIES = 0.97
 RISK_GROUPS = 8
 PADDING = -1
+_NOTHING_LEFT = "the covariates alone determine the outcome; leave out the one that restates it"
 
 
 @dataclass(frozen=True)
@@ -96,6 +99,8 @@ class Numbers:
         if design is not None:
             effects, _, rank, _ = np.linalg.lstsq(design, scales)
             scales -= design @ effects
+            if scales.std(axis=0).min() < 1e-3:
+                raise InputError(_NOTHING_LEFT)
         ranked = scales[:, 1]
         step = np.floor(STEPS * _mid_ranks(ranked))
         step_of = np.unique(step, return_inverse=True)[1]
@@ -109,6 +114,14 @@ class Numbers:
 
 
 Outcome = Classes | Numbers
+
+
+def measured(values: np.ndarray, design: np.ndarray | None) -> Outcome:
+    """A measurement; or its thirds as classes, where ties such as many zeros leave no scale near normal."""
+    ranks = _mid_ranks(values)
+    if ndtri(ranks).std() < SPREAD_LEFT_BY_TIES * ndtri(_mid_ranks(np.arange(len(values)))).std():
+        return Classes.from_labels(np.floor(3 * ranks), design)
+    return Numbers.from_values(values, design)
 
 
 def _whiten(scores: np.ndarray, sizes: np.ndarray) -> np.ndarray:
@@ -126,6 +139,8 @@ def _risk_groups(labels: np.ndarray, design: np.ndarray) -> tuple[np.ndarray, np
 
     with threadpool_limits(1):
         risks = LogisticRegression(C=100, max_iter=1000).fit(design, labels).predict_proba(design)
+        if risks[np.arange(len(labels)), labels].min() > 0.9:
+            raise InputError(_NOTHING_LEFT)
         distinct, group_of = np.unique(risks.round(4), axis=0, return_inverse=True)
         if len(distinct) > RISK_GROUPS:
             group_of = KMeans(RISK_GROUPS, n_init=1, random_state=0).fit_predict(risks)
