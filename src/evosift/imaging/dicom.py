@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from evosift.errors import InputError, import_extra
-from evosift.imaging.segmentation import connected_to_corners
+from evosift.imaging.decoder import decode
+from evosift.imaging.morphology import connected_to_corners
 from evosift.imaging.settings import PADDING, check_size
 
 # Every scanner's padding is read as this one value.
@@ -151,10 +152,9 @@ def _decode(dataset: Any) -> np.ndarray:
     if not dataset.get("PixelData"):
         raise InputError("damaged: its pixels are missing or cut short")
     syntax = dataset.file_meta.TransferSyntaxUID
-    try:
-        stored = dataset.pixel_array
-    except (RuntimeError, NotImplementedError) as error:
-        raise InputError(f"cannot decode its pixels, stored as {syntax.name}") from error
+    stored = decode(dataset) if syntax.is_compressed else dataset.pixel_array
+    if stored is None:
+        raise InputError(f"damaged, or in a compression that cannot be decoded: {syntax.name}")
     if stored.ndim != 2:
         raise InputError("damaged: it has more pixels than its size allows")
     return stored
