@@ -12,12 +12,21 @@ from evosift.cli.terminal import tell
 if TYPE_CHECKING:
     import pandas as pd
 
+    from evosift.data.settings import Settings
+
 File = Annotated[
     Path,
     Parameter(
         help="A table: CSV, TSV, Excel, Parquet, SPSS, Stata or SAS, gzipped or not; - is standard input.",
         allow_leading_hyphen=True,
     ),
+]
+ModelFile = Annotated[Path, Parameter(help="A model.json, or the folder that `evosift find` wrote it in.")]
+Size = Annotated[
+    int | None, Parameter(help="Use the model on the Pareto front with this many conditions instead.")
+]
+Out = Annotated[
+    Path | None, Parameter(help="The file to write, in place of standard output.", allow_leading_hyphen=True)
 ]
 Target = Annotated[str, Parameter(help="The column that holds the outcome.")]
 Group = Annotated[
@@ -73,11 +82,18 @@ class Reading:
     missing: tuple[str, ...] = ()
     not_missing: tuple[str, ...] = ()
 
-    def read(self, file: Path, target: str | None = None, ignore: Iterable[str] = ()) -> "pd.DataFrame":
-        """Read FILE. `target` picks a workbook's sheet; the columns in `ignore` are left as text."""
+    def read(
+        self, file: Path, target: str | None = None, ignore: Iterable[str] = (), group: str | None = None
+    ) -> "pd.DataFrame":
+        """Read FILE. `target` picks a workbook's sheet; `ignore` and `group` are left as text."""
         from evosift.data.reading import read_table
 
-        return read_table(file, target=target, text=ignore, **asdict(self))
+        return read_table(file, target=target, group=group, text=ignore, **asdict(self))
+
+    def settings(self) -> "Settings":
+        from evosift.data.settings import Settings
+
+        return Settings(**asdict(self))
 
 
 DEFAULT_READING = Reading()

@@ -1,6 +1,7 @@
 """Column names: tidied, told apart, and found again from what the user types."""
 
 import unicodedata
+from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 
 from evosift.data.cells.text import tidy
@@ -26,12 +27,16 @@ def unique_names(header: Iterable[object]) -> list[str]:
     return names
 
 
+def repeated_names(header: Iterable[str]) -> list[str]:
+    return [name for name, count in Counter(map(tidy, header)).items() if name and count > 1]
+
+
 def name_key(name: Hashable) -> str:
     return unicodedata.normalize("NFKC", tidy(str(name))).casefold()
 
 
 def match_names(wanted: Iterable[Hashable], present: Sequence[Hashable]) -> list[int | None]:
-    """The place of each wanted name: as spelled or, failing that, the only one that differs in case or spaces."""
+    """The place of each wanted name: as spelled, or else the only one that differs in case or spaces."""
     exact = {name: place for place, name in enumerate(present)}
     wanted = list(wanted)
     loose: dict[str, int | None] = {}
@@ -50,6 +55,6 @@ def find_columns(wanted: Iterable[Hashable], present: Sequence[Hashable]) -> lis
     return [place for place in places if place is not None]
 
 
-def refuse_repeated(name: Hashable, repeated: Iterable[str]) -> None:
+def refuse_repeated(name: Hashable, repeated: Sequence[Hashable]) -> None:
     if name in repeated:
         raise InputError(f"more than one column is named {listed([name])}; rename one of them in the file")

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from evosift.data.formats.tables import Expected, open_table
+from evosift.data.cells.columns import Kind
+from evosift.data.formats.tables import open_table
 from evosift.data.names import find_columns, match_names, refuse_repeated
 from evosift.data.settings import Settings
 from evosift.data.wording import counted, quoted
@@ -17,6 +18,7 @@ def read_table(
     path: str | os.PathLike[str],
     *,
     target: str | None = None,
+    group: str | None = None,
     text: str | Iterable[str] = (),
     sheet: str | int | None = None,
     encoding: str | None = None,
@@ -35,8 +37,10 @@ def read_table(
         The file, or "-" for standard input.
     target
         The outcome's column. In a workbook, it picks the sheet.
+    group
+        A column of identifiers, which is read as text even where most of them are numbers.
     text
-        Columns to leave as text, whatever they look like.
+        Columns to keep as they were written, apart from outer spaces. Absent names are passed over.
     sheet
         The sheet of a workbook, by name or by number from 1.
     encoding
@@ -75,14 +79,16 @@ def read_table(
         not_missing=_texts(not_missing),
     )
     with open_table(path, settings, [] if target is None else [target]) as table:
-        places = match_names(_texts(text), table.names)
-        expected: Expected = {place: ("text", ()) for place in places if place is not None}
+        kinds: dict[str, Kind] = dict.fromkeys(_texts(text), "verbatim")
+        kinds |= {} if group is None else {group: "answers"}
+        places = zip(match_names(kinds, table.names), kinds.values(), strict=True)
+        expected = {place: (kind, ()) for place, kind in places if place is not None}
         return table.read(range(len(table.names)), expected)
 
 
-def _texts(values: object) -> tuple[str, ...]:
+def _texts(values: str | Iterable[object]) -> tuple[str, ...]:
     several = isinstance(values, Iterable) and not isinstance(values, str)
-    return tuple(map(str, values if several else [values]))  # type: ignore[arg-type]
+    return tuple(map(str, values)) if several else (str(values),)
 
 
 class Split(NamedTuple):

@@ -1,20 +1,21 @@
 """Writing CSV that a spreadsheet opens safely, and that `read_table` reads back."""
 
-import csv
 import gzip
-import io
 import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 from typing import IO
 
 import pandas as pd
 
-from evosift.data.cells.numbers import parse_number
-from evosift.data.cells.text import FORMULA
+from evosift.data.formats.fields import field, fields
 from evosift.files import replacing
+
+SMALL = 10_000  # cells; below this, Arrow gains nothing
+_CELLS_AT_A_TIME = 4_000_000
 
 
 def write_table(table: pd.DataFrame | Iterable[pd.DataFrame], path: str | os.PathLike[str] | None) -> None:
@@ -25,21 +26,26 @@ def write_table(table: pd.DataFrame | Iterable[pd.DataFrame], path: str | os.Pat
     """
     with _opened(path) as stream:
         for place, frame in enumerate([table] if isinstance(table, pd.DataFrame) else table):
-            text = io.StringIO()
-            writer = csv.writer(text, lineterminator="\n")
             if place == 0:
-                writer.writerow(guarded(str(name)) for name in frame.columns)
-            writer.writerows(zip(*(_cells(column) for _, column in frame.items()), strict=True))
-            stream.write(text.getvalue().encode())
+                stream.write(_plain_lines([[field(str(name))] for name in frame.columns]))
+            step = max(1, _CELLS_AT_A_TIME // max(1, frame.shape[1]))
+            for start in range(0, len(frame), step):
+                stream.write(_lines(frame if len(frame) <= step else frame.iloc[start : start + step]))
 
 
-def guarded(text: str) -> str:
-    return "'" + text if FORMULA.match(text) and not parse_number(text.strip()) else text
+def _lines(frame: pd.DataFrame) -> bytes | memoryview:
+    columns = [column for _, column in frame.items()]
+    if frame.size >= SMALL and len(columns) > 1 and find_spec("pyarrow"):
+        from evosift.data.formats.arrow import csv_lines
+
+        return csv_lines(columns)
+    return _plain_lines(list(map(fields, columns)))
 
 
-def _cells(column: pd.Series) -> list[object]:
-    cells = column.astype(object).where(column.notna(), "").tolist()
-    return cells if column.dtype.kind in "fiub" else [guarded(str(cell)) for cell in cells]
+def _plain_lines(columns: list[list[str]]) -> bytes:
+    return "".join((",".join(row) or '""') + "\n" for row in zip(*columns, strict=True)).encode(
+        errors="replace"
+    )
 
 
 @contextmanager

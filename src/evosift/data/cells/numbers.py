@@ -1,5 +1,6 @@
 """Numbers as people write them."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -53,7 +54,7 @@ def parse_number(text: str) -> Number | None:
         return None
     if _PLAIN.fullmatch(text) and text[-4:-3] != ".":
         value = float(text)
-        return Number(value, None if "." in text else value)
+        return Number(value, None if "." in text else value) if math.isfinite(value) else None
     if not text.isascii():
         # Wide digits are digits, but a raised 2 is not.
         wide = (unicodedata.normalize("NFKC", letter) if letter > "\uff00" else letter for letter in text)
@@ -74,7 +75,7 @@ def parse_number(text: str) -> Number | None:
         else None
         for mark in ".,"
     )
-    return None if point is None and comma is None else Number(point, comma)
+    return None if point is comma or math.isinf(point or comma or 0) else Number(point, comma)
 
 
 def proven_marks(numbers: Iterable[Number | None]) -> set[str]:

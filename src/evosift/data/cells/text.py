@@ -15,7 +15,7 @@ GAPS = frozenset(
 GAPS_AMONG_NUMBERS = GAPS | {"none", "-", "--", "\u2013", "\u2014", "..", "n.a.", "missing", "unknown"}
 _WORDS = {"Nan", "Nat", "NAT", "nat", "Na"}  # names, and sodium
 
-FORMULA = re.compile(r"'*[\s]*[=+\-@]")
+FORMULA = re.compile(r"\s*[=+\-@].", re.DOTALL)
 _INVISIBLE = dict.fromkeys([0, 0x200B, 0xFEFF])
 _ALLELES = re.compile(r"([ACGT])[/|: ]?([ACGT])")
 
@@ -24,17 +24,35 @@ def tidy(text: str) -> str:
     """Single spaces, composed accents, and no apostrophe left from guarding a cell against spreadsheets."""
     if not (text.isascii() and text.isprintable()):
         text = unicodedata.normalize("NFC", text.translate(_INVISIBLE))
-    if text.startswith("'") and FORMULA.match(text):
-        text = text[1:]
-    return " ".join(text.split())
+    return " ".join(unguarded(text).split())
+
+
+def unguarded(text: str) -> str:
+    return text[1:] if text[:1] == "'" and FORMULA.match(text, 1) else text
+
+
+def as_known(cells: Sequence[str], known: Sequence[str]) -> list[str]:
+    """Tidy cells, except that one which is a known answer, case and spaces aside, is spelled as that is."""
+    if not known:
+        return list(map(tidy, cells))
+    exact = set(known)
+    tidied = {tidy(answer): answer for answer in known}
+    folded = {text.casefold(): answer for text, answer in tidied.items()}
+    if len(folded) < len(tidied):
+        folded = {}
+    spelled = (cell if cell in exact else tidy(cell) for cell in cells)
+    return [
+        text if text in exact else tidied.get(text, folded.get(text.casefold(), text)) for text in spelled
+    ]
 
 
 def is_gap_among_answers(text: str) -> bool:
     return text.lower() in GAPS and text not in _WORDS
 
 
-def na_is_a_code(answers: Sequence[str]) -> bool:
+def na_is_a_code(cells: Sequence[str]) -> bool:
     """Whether `NA` stands among codes like itself, as North America does beside `EU` and `APAC`."""
+    answers = [cell for cell in cells if not is_gap_among_answers(cell)]
     return (
         len(answers) >= 2
         and all(text.isalpha() and text.isupper() and 2 <= len(text) <= 5 for text in answers)

@@ -11,8 +11,10 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from evosift.data.formats.blocks import QUICK_GAPS, Block, PlainBlock, too_long
+from evosift.data.formats.fields import NEEDS_QUOTES, field, fields
 
 _PROBE = 32
+_SAFE_START = np.array([32 < letter < 128 and chr(letter) not in "=+@" for letter in range(256)])
 
 
 @dataclass
@@ -31,7 +33,7 @@ class ArrowBlock:
 
     def equals(self, column: int, text: str) -> np.ndarray:
         same = pc.equal(pc.utf8_trim_whitespace(self.table.column(column)), text)
-        return same.fill_null(not text).to_numpy()
+        return np.array(same.fill_null(not text).to_numpy(), dtype=bool)
 
     def texts(self, column: int) -> Any:
         return pd.arrays.ArrowExtensionArray(self.table.column(column))
@@ -51,6 +53,15 @@ class ArrowBlock:
             if not gaps or _floats(cells[:_PROBE], mark) is None or (values := _floats(cells, mark)) is None:
                 return None
         return None if too_long(values) or any(map(_has_leading_zero, cells.chunks)) else (values, gaps)
+
+    def dates(self, column: int) -> np.ndarray | None:
+        cells = self.table.column(column)
+        try:
+            if not cells[:_PROBE].cast(pa.timestamp("us")).null_count < min(_PROBE, len(cells)):
+                return None
+            return cells.cast(pa.timestamp("us")).to_numpy()
+        except pa.ArrowInvalid:
+            return None
 
 
 def _floats(cells: Any, mark: str | None) -> np.ndarray | None:
@@ -115,3 +126,33 @@ def join(blocks: Sequence[Block], rows: np.ndarray) -> ArrowBlock:
         elif isinstance(block, ArrowBlock):
             tables.append(block.table)
     return ArrowBlock(pa.concat_tables(tables), rows)
+
+
+def csv_lines(columns: Sequence[pd.Series]) -> memoryview:
+    lines = pc.binary_join_element_wise(*map(_fields, columns), ",", null_handling="replace")
+    return _bytes(pc.binary_join_element_wise(lines, "", "\n"))[1].data
+
+
+def _fields(column: pd.Series) -> Any:
+    is_text = isinstance(column.dtype, pd.StringDtype) or column.dtype == pd.ArrowDtype(pa.string())
+    if not is_text and column.dtype.kind not in "fiu":
+        return pa.array(fields(column), pa.string())
+    cells = pa.array(column).cast(pa.string())
+    cells = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+    if not is_text or _is_harmless(cells):
+        return cells
+    encoded = cells.dictionary_encode()
+    return pa.array(map(field, encoded.dictionary.to_pylist()), pa.string()).take(encoded.indices)
+
+
+def _is_harmless(cells: Any) -> bool:
+    """Whether no cell needs quotes, and none but a plain negative number starts as a formula does."""
+    starts, letters = _bytes(cells)
+    text = letters.tobytes()
+    if any(letter in text for letter in NEEDS_QUOTES.encode()):
+        return False
+    first = letters[starts[:-1][np.diff(starts) > 0]]
+    negative = np.count_nonzero(first == ord("-"))
+    if negative and text.translate(None, b"0123456789.") != b"-" * negative:
+        return bool(pc.all(pc.match_substring_regex(cells, r"^(-?[\d.]+(e[+-]?\d+)?|\w.*|)$")).as_py())
+    return bool(_SAFE_START[first].all())

@@ -33,7 +33,10 @@ class Block(Protocol):
         """A column's distinct cells, and each row's place among them."""
 
     def numbers(self, column: int, mark: str | None) -> tuple[np.ndarray, list[str]] | None:
-        """A column and its spellings of a gap, if it is plainly numbers with this decimal mark or with none."""
+        """A column and its spellings of a gap, if it is plainly numbers, whole or with this decimal mark."""
+
+    def dates(self, column: int) -> np.ndarray | None:
+        """A column, if it is plainly ISO dates and the block has a quick way to read them."""
 
 
 @dataclass
@@ -75,6 +78,9 @@ class PlainBlock:
             return None
         padded = any(f"\n0{digit}" in f"\n{filled}" for digit in range(10))
         return None if padded or too_long(values) else (values, list(gaps))
+
+    def dates(self, column: int) -> None:
+        return None
 
 
 def too_long(values: np.ndarray) -> bool:

@@ -11,7 +11,7 @@ from functools import partial
 from importlib.util import find_spec
 from itertools import chain, islice
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 from evosift.data.formats.blocks import Block
 from evosift.data.formats.grids import Grid
@@ -25,6 +25,7 @@ _HEAD = 2**19
 _FEWEST_HEAD_ROWS = 12
 _SEPARATORS = "\t;|,"  # on a tie the comma loses, because it also stands in numbers and sentences
 _DECLARED = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.IGNORECASE)
+_PLINK_HEADER = re.compile(r"\s*#?FID +IID\s")
 _BINARY = re.compile(r"[\x00-\x08\x0e-\x1a]")
 
 
@@ -105,12 +106,14 @@ def _refuse_other_content(start: str) -> None:
 
 def _likeliest_separator(lines: list[str]) -> str:
     """The one that cuts the most lines into the same number of cells. Titles mislead `csv.Sniffer`."""
+    if lines and _PLINK_HEADER.match(lines[0]):
+        return " "
 
     def agreement(separator: str) -> float:
-        if not any(separator in line for line in lines[:40]):
+        if separator != " " and not any(separator in line for line in lines[:40]):
             return 0
         try:
-            records = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+            records = _reader(lines, separator)
             widths = [len(record) for record in islice(records, 60) if any(record)]
         except csv.Error:
             return 0
@@ -122,7 +125,15 @@ def _likeliest_separator(lines: list[str]) -> str:
 
     scores = {separator: agreement(separator) for separator in _SEPARATORS}
     best = max(scores, key=scores.__getitem__)
-    return " " if scores[best] < 0.5 and agreement(" ") == 1 else best if scores[best] > 0.3 else ","
+    if (scores[best] < 0.5 or (best == "\t" and scores[best] < 0.9)) and agreement(" ") == 1:
+        return " "
+    return best if scores[best] > 0.3 else ","
+
+
+def _reader(lines: Iterable[str], separator: str, strict: bool = False) -> Any:
+    if separator == " ":  # any run of spaces and tabs
+        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
 def _records(lines: Iterable[str], rest: TextIO, separator: str, row: int) -> Iterator[list[str]]:
@@ -135,14 +146,13 @@ def _records(lines: Iterable[str], rest: TextIO, separator: str, row: int) -> It
             lines.append(line)
             yield line
 
-    reader = csv.reader(chain(lines[:], run_on()), delimiter=separator, skipinitialspace=True)
+    reader = _reader(chain(lines[:], run_on()), separator)
     try:
         while (start := reader.line_num) < count:
             record = next(reader)
             if reader.line_num > start + 1:
-                # A stray quote would swallow the rows below it, so a cell of several lines must be well formed.
-                span = lines[start : reader.line_num]
-                next(csv.reader(span, delimiter=separator, skipinitialspace=True, strict=True))
+                # A stray quote would swallow the rows below, so a cell of several lines must be well formed.
+                next(_reader(lines[start : reader.line_num], separator, strict=True))
             yield record
             row += 1
     except csv.Error as error:
@@ -150,9 +160,12 @@ def _records(lines: Iterable[str], rest: TextIO, separator: str, row: int) -> It
 
 
 def _pieces(stream: TextIO) -> Iterator[str]:
-    """Whole lines. A short last piece joins the one before it, so that footnotes are seen under their table."""
+    """Whole lines. A short last piece joins the one before, so that footnotes are seen under their table."""
     while text := stream.read(PIECE):
-        yield text + stream.read(PIECE // 64) + _line(stream)
+        more = stream.read(PIECE // 64)
+        last_line = _line(stream)
+        text = "".join([text, more, last_line])
+        yield text.rstrip("\n") + "\n" if not last_line and text.endswith("\n\n") else text
 
 
 def _blocks(path: Path, encoding: str, separator: str, grid: Grid) -> Iterator[Block]:

@@ -1,22 +1,21 @@
 """A table whose cells are text: its names, and its rows without those that are not data."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 
-from evosift.data.cells.text import tidy
 from evosift.data.formats.blocks import Block, PlainBlock, plain_block
 from evosift.data.formats.layout import Layout
-from evosift.data.names import unique_names
-from evosift.data.wording import counted, listed, named, quoted
+from evosift.data.wording import counted, named, quoted
 from evosift.errors import InputError
 
 _SUMMARY = re.compile(
     r"(grand |sub)?(totals?|sum|summe|gesamt|mean|average|count|median|sd)\W*", re.IGNORECASE
 )
 _FOOT_ROWS = 12
+_SHORT = "Shorter than the header, and filled with gaps"
 
 
 class Grid:
@@ -30,8 +29,7 @@ class Grid:
         notes: Sequence[str] = (),
     ) -> None:
         self.layout = layout
-        self.names = unique_names(layout.header)
-        self.width = len(self.names)
+        self.width = len(layout.header)
         self.point_is_decimal = point_is_decimal
         self._read_blocks = read_blocks
         self._notes = [*notes, *layout.notes]
@@ -41,14 +39,14 @@ class Grid:
         """What was done in the latest pass."""
         return self._notes + [f"{what}: {named('row', rows)}." for what, rows in self._rows.items() if rows]
 
-    def blocks(self) -> Iterator[Block]:
+    def blocks(self, keep_empty: bool) -> Iterator[Block]:
         self._rows.clear()
         blocks = iter(self._read_blocks(self))
         block = next(blocks, plain_block([], self.width, 1))
         for following in blocks:
-            yield self._data_rows(block)
+            yield self._data_rows(block, keep_empty)
             block = following
-        yield self._without_foot(self._data_rows(block))
+        yield self._without_foot(self._data_rows(block, keep_empty))
 
     def squared(self, records: list[list[str]], first_row: int) -> PlainBlock:
         """Records of any length as a block. Short ones end in gaps; long ones are refused."""
@@ -61,12 +59,12 @@ class Grid:
                     f"({quoted(extra[0])} is left over); a cell that holds the separator needs quotes"
                 )
             if any(map(str.strip, record)) and any(self.layout.header[len(record) :]):
-                self._rows["Shorter than the header, and filled with gaps"].append(row)
+                self._rows[_SHORT].append(row)
             record[:] = record[: self.width] + [""] * (self.width - len(record))
         return plain_block(records, self.width, first_row)
 
-    def _data_rows(self, block: Block) -> Block:
-        patterns = {"Left out as empty": [""] * self.width}
+    def _data_rows(self, block: Block, keep_empty: bool) -> Block:
+        patterns = {} if keep_empty else {"Left out as empty": [""] * self.width}
         if self.width > 1 and any(self.layout.header):
             patterns["Left out as a repeat of the header"] = self.layout.header
         for what, cells in patterns.items():
@@ -84,7 +82,7 @@ class Grid:
         if end == count:
             return block
         foot = block.rows[end:].tolist()
-        short = self._rows["Shorter than the header, and filled with gaps"]
+        short = self._rows[_SHORT]
         short[:] = [row for row in short if row not in foot]
         self._rows["Left out as totals or footnotes"] = foot
         return block.take(np.arange(count) < end)
@@ -105,22 +103,12 @@ class Grid:
 
 def _rows_like(block: Block, cells: Sequence[str]) -> np.ndarray:
     """Which rows hold exactly these cells. Nearly always the first column settles it."""
-    places = np.arange(len(block.rows))
-    for column, cell in enumerate(cells):
-        same = block.equals(column, cell.strip())
-        places = places[same[places]]
-        if not len(places):
-            break
-    return np.isin(np.arange(len(block.rows)), places)
-
-
-def repeated_names(header: Iterable[str]) -> list[str]:
-    return [name for name, count in Counter(map(tidy, header)).items() if name and count > 1]
-
-
-def note_repeated(repeated: Sequence[str]) -> list[str]:
-    if not repeated:
-        return []
-    return [
-        f"More than one column is named {listed(repeated)}; the second is now {quoted(repeated[0] + ' (2)')}."
-    ]
+    same = block.equals(0, cells[0].strip())
+    if same.any():
+        block = block.take(same)
+        rest = np.ones(len(block.rows), dtype=bool)
+        for column, cell in enumerate(cells):
+            if not (rest := rest & block.equals(column, cell.strip())).any():
+                break
+        same[same] = rest
+    return same

@@ -56,7 +56,7 @@ def find_layout(head: Sequence[list[str]], header_row: int | None) -> Layout:
 
 
 def _name_every_column(layout: Layout, body: list[list[str]]) -> None:
-    """Where every row is longer than the header, the names were cut short or the rows are named, as R does."""
+    """Where every row is longer than the header, it ends in a separator or, as in R, starts with a name."""
     width, lengths = len(layout.header), set(map(len, body))
     if len(body) < 2 or lengths != {width + 1}:
         return
@@ -137,6 +137,8 @@ class _Sample:
 
     def is_caption(self, place: int) -> bool:
         """Whether a row under the header holds units or question texts."""
+        if self.filled[place] and not "".join(self.cells[place]).strip("-=:"):
+            return True
         fits = self._fits(place)
         if not fits or any(fits.values()):
             return False

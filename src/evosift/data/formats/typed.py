@@ -88,4 +88,4 @@ def _labelled(values: pd.Series, labels: dict[Any, str], measure: str | None) ->
         return None
     texts = [tidy(labels.get(value, "")) or str(value).removesuffix(".0") for value in seen]
     places, answers = pd.factorize(np.array(texts, dtype=object))
-    return pd.Categorical.from_codes(np.append(places, -1)[codes], answers, ordered=measure == "ordinal")
+    return pd.Categorical.from_codes(np.append(places, -1)[codes], pd.Index(answers), measure == "ordinal")

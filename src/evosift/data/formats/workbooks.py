@@ -15,7 +15,7 @@ Result = TypeVar("Result")
 
 
 def open_workbook(path: Path, settings: Settings, wanted: Sequence[str]) -> Grid:
-    """Open the sheet that was named, or else the only one that has the `wanted` columns, or a table at all."""
+    """Open the sheet that was named, or else the only one with the `wanted` columns, or with a table."""
     from python_calamine import CalamineWorkbook
 
     with path.open("rb") as stream:
@@ -23,7 +23,7 @@ def open_workbook(path: Path, settings: Settings, wanted: Sequence[str]) -> Grid
     name = _named_sheet(book.sheet_names, settings.sheet) or _likely_sheet(book, settings, wanted)
     rows = _rows(book, name)
     layout = find_layout(rows[: HEAD_ROWS + (settings.header_row or 0)], settings.header_row)
-    layout.decimal = settings.decimal_mark  # cells that are numbers say nothing about those typed as text
+    layout.decimal = None  # cells that are numbers say nothing about those typed as text
     notes = [f"Read the sheet {quoted(name)}."] if len(book.sheet_names) > 1 else []
     return Grid(layout, lambda grid: [grid.squared(rows[layout.skipped :], layout.skipped + 1)], True, notes)
 

@@ -1,0 +1,157 @@
+"""A model as Python source that needs only the standard library."""
+
+import math
+from collections.abc import Hashable
+
+from evosift.data.answers import GAP_SPELLINGS, answer_codes
+from evosift.data.table import Column, as_date
+from evosift.rules.expression import And, Compare, Missing, Not, OneOf, Operand, Or, Variable
+from evosift.rules.model import Model, Points
+from evosift.rules.plain import to_plain
+
+_HEAD = '''"""A model exported by evosift. A row maps column names to values; None or NaN is a gap."""
+
+import datetime
+import math
+'''
+_NUMBER = f"""
+def _number(value):
+    text = str(value).strip().lower()
+    if text in {(*map(str.lower, GAP_SPELLINGS), "none", "<na>", "nat")!r}:
+        return math.nan
+    if isinstance(value, datetime.timedelta):
+        return value / datetime.timedelta(days=1)
+    return float(text == "true") if text in ("true", "false") else float(value)
+"""
+_DATE = f'''
+def _date(value):
+    """Seconds since 1970. A time without a zone is UTC."""
+    text = str(value).strip()
+    if text.lower() in {(*map(str.lower, GAP_SPELLINGS), "none", "<na>", "nat")!r}:
+        return math.nan
+    moment = datetime.datetime.fromisoformat(text)
+    return moment.replace(tzinfo=moment.tzinfo or datetime.timezone.utc).timestamp()
+'''
+_ANSWER = '''
+def _answer(value, other_spellings, any_case):
+    """The answer, or None for a gap."""
+    if not isinstance(value, str) and str(value) in ("None", "nan", "<NA>", "NaT"):
+        return None
+    text = str(value).strip(" ").lower() if any_case else str(value)
+    return other_spellings.get(text, text)
+'''
+_PREDICT_NUMBER = '''
+def predict(row):
+    """The predicted value."""
+    return _totals(row)[0]
+'''
+_PREDICT_CLASS = '''
+def predict(row):
+    """The most probable class."""
+    totals = _totals(row)
+    return CLASSES[totals.index(max(totals))]
+
+
+def predict_proba(row):
+    """Each class's probability."""
+    totals = _totals(row)
+    odds = [math.exp(total - max(totals)) for total in totals]
+    return {label: share / sum(odds) for label, share in zip(CLASSES, odds)}
+'''
+
+
+def to_python(model: Model) -> str:
+    """Source that defines `predict(row)` and, for classes, `predict_proba(row)`."""
+    kinds = {column.kind for column in model.columns}
+    constants = f"\nTARGET = {model.target!r}\n"
+    if model.classes is not None:
+        constants += f"CLASSES = {to_plain(model.classes)!r}\n"
+    pieces = [_HEAD + constants, _PREDICT_NUMBER if model.classes is None else _PREDICT_CLASS]
+    pieces.append(_Writer(model).totals())
+    pieces += [_NUMBER] if kinds & {"number", "boolean"} else []
+    pieces += [_DATE] if "date" in kinds else []
+    pieces += [_ANSWER] if kinds & {"category", "ordered"} else []
+    return "\n".join(pieces)
+
+
+class _Writer:
+    """Users' text appears only in literals made by `repr`. Values are held in variables named by place."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self.columns = {column.name: column for column in model.columns}
+        self.variables = {column.name: f"x{place}" for place, column in enumerate(model.columns, start=1)}
+
+    def totals(self) -> str:
+        model = self.model
+        lines = [f"{self.variables[column.name]} = {_reader(column)}" for column in model.columns]
+        lines.append(f"totals = {self._points(model.intercept)!r}")
+        for term in model.terms:
+            for case in term.cases:
+                lines += [f"if {self._operand(case.rule)}:", *self._add(case.points, "")]
+        for slope in model.slopes:
+            value, low, high = self.variables[slope.column], _float(slope.low), _float(slope.high)
+            lines += [f"if not math.isnan({value}):", f"    units = min(max({value}, {low}), {high}) - {low}"]
+            lines += self._add(slope.points, "units * ")
+        return "\ndef _totals(row):\n" + "".join(f"    {line}\n" for line in [*lines, "return totals"])
+
+    def _points(self, points: Points) -> list[float]:
+        """Of two classes, the first scores zero."""
+        return [0.0] * (self.model.classes is not None and len(points) == 1) + list(map(float, points))
+
+    def _add(self, points: Points, factor: str) -> list[str]:
+        added = [(place, value) for place, value in enumerate(self._points(points)) if value] or [(0, 0.0)]
+        return [f"    totals[{place}] += {factor}{value!r}" for place, value in added]
+
+    def _operand(self, operand: Operand) -> str:
+        match operand:
+            case Variable(name):
+                return self.variables[name]
+            case Compare(left, relation, right):
+                first, second = self._sum(left), self._sum(right)
+                if isinstance(cut := right[0], float | int) and self._is_date(left[0]):
+                    second = f"_date({as_date(cut).isoformat(' ')!r})"
+                if relation == "!=":  # Python calls NaN unequal to everything
+                    return f"abs({first} - ({second})) > 0"
+                return f"{first} {'==' if relation == '=' else relation} {second}"
+            case OneOf(name, levels):
+                return f"{self.variables[name]} in {tuple(map(self.columns[name].key, map(str, levels)))!r}"
+            case Missing(name):
+                value = self.variables[name]
+                return f"{value} is None" if self.columns[name].is_text else f"math.isnan({value})"
+            case Not(inner):
+                return f"not ({self._operand(inner)})"
+            case And(parts) | Or(parts):
+                return (" and " if isinstance(operand, And) else " or ").join(map(self._grouped, parts))
+        return _float(operand)
+
+    def _is_date(self, operand: Operand) -> bool:
+        return isinstance(operand, Variable) and self.columns[operand.column].kind == "date"
+
+    def _grouped(self, operand: Operand) -> str:
+        text = self._operand(operand)
+        return text if isinstance(operand, Variable | float | int) else f"({text})"
+
+    def _sum(self, operands: tuple[Operand, ...]) -> str:
+        return " + ".join(map(self._grouped, operands))
+
+
+def _reader(column: Column) -> str:
+    cell = f"row[{_name(column.name)!r}]"
+    if not column.is_text:
+        return f"_date({cell})" if column.kind == "date" else f"_number({cell})"
+    others = {
+        column.key(spelling): None if math.isnan(code) else column.key(column.levels[int(code)])
+        for spelling, code in answer_codes(column.levels, column.key).items()
+        if spelling not in column.levels
+    }
+    return f"_answer({cell}, {others!r}, any_case={not column.is_case_sensitive})"
+
+
+def _name(name: Hashable) -> object:
+    plain = to_plain(name)
+    return tuple(plain) if isinstance(plain, list) else plain
+
+
+def _float(value: float) -> str:
+    return repr(float(value)).replace("inf", "math.inf")

@@ -1,0 +1,160 @@
+"""Saving a fit as model.json, and checking one before it is used."""
+
+import json
+import math
+import os
+from collections.abc import Hashable, Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+import evosift
+from evosift.data.table import Column
+from evosift.data.wording import quoted
+from evosift.errors import InputError
+from evosift.files import check_writable, replacing
+from evosift.rules import schema
+from evosift.rules.expression import And, Compare, Missing, Not, OneOf, Operand, Or, Variable
+from evosift.rules.model import Fit, Model
+from evosift.rules.plain import to_plain
+
+MAX_BYTES = 64 * 2**20
+MAX_DEPTH = 40
+MAX_CLASSES = 1000
+_DATES = (-62_135_596_800, 253_402_300_799)  # the years 1 to 9999, in seconds
+
+
+def dump_fit(fit: Fit) -> str:
+    """The text of model.json. What could not be opened again is refused."""
+    header = {"format": schema.FORMAT, "version": schema.VERSION, "written_by": evosift.__version__}
+    text = json.dumps(header | {"fit": to_plain(fit)}, indent=1) + "\n"
+    _parse(text.encode(), "the model")
+    return text
+
+
+def save_fit(fit: Fit, path: str | os.PathLike[str]) -> None:
+    text = dump_fit(fit)
+    check_writable(Path(path))
+    with replacing(Path(path)) as scratch:
+        scratch.write_text(text, encoding="utf-8")
+
+
+def load_fit(path: str | os.PathLike[str]) -> Fit:
+    """Open model.json, or the folder that holds it. Nothing in the file is ever run."""
+    file = Path(path) / "model.json" if Path(path).is_dir() else Path(path)
+    try:
+        with file.open("rb") as stream:
+            content = stream.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"cannot read {file}: {error.strerror}") from error
+    return _parse(content, str(file))
+
+
+def _parse(content: bytes, source: str) -> Fit:
+    if len(content) > MAX_BYTES:
+        raise InputError(f"{source} is larger than {MAX_BYTES >> 20} MB, which is the limit for a model")
+    try:
+        plain = json.loads(content)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{source} is not a model file, or is damaged: it is not JSON ({error})") from error
+    _check_version(plain, source)
+    try:
+        fit = schema.from_saved(schema.File.model_validate(plain).fit)
+        _require(0 <= fit.chosen < len(fit.front), "the chosen row is not on the front")
+        for candidate in fit.front:
+            _check_model(candidate.model)
+    except ValidationError as error:
+        problem = error.errors(include_input=False)[0]
+        place = ".".join(map(str, problem["loc"]))
+        raise InputError(f"{source} is damaged: at {quoted(place, 100)}, {problem['msg'][:120]}") from error
+    except (InputError, RecursionError) as error:
+        raise InputError(f"{source} is damaged: {error}") from error
+    return fit
+
+
+def _check_version(plain: Any, source: str) -> None:
+    if not isinstance(plain, dict) or plain.get("format") != schema.FORMAT:
+        raise InputError(f"{source} is not an evosift model; `evosift find` writes one as model.json")
+    version = plain.get("version")
+    if type(version) is not int or version < 1:
+        raise InputError(f"{source} is damaged: it has no format version")
+    if version > schema.VERSION:
+        raise InputError(
+            f"{source} has format version {version}, and this evosift reads up to {schema.VERSION}; "
+            "install a newer evosift"
+        )
+
+
+def _require(condition: object, problem: str) -> None:
+    if not condition:
+        raise InputError(problem)
+
+
+def _check_model(model: Model) -> None:
+    columns = {column.name: column for column in model.columns}
+    _require(len(columns) == len(model.columns), "a column is listed twice")
+    classes = model.classes or ()
+    _require(len(classes) <= MAX_CLASSES, f"it has more than {MAX_CLASSES:,} classes")
+    _require(len(set(classes)) == len(classes), "a class is listed twice")
+    cases = [case for term in model.terms for case in term.cases]
+    width = len(classes) if len(classes) > 2 else 1
+    all_points = [
+        model.intercept,
+        *(case.points for case in cases),
+        *(slope.points for slope in model.slopes),
+    ]
+    _require(all(len(points) == width for points in all_points), "the points do not match the classes")
+    for case in cases:
+        _check_operand(case.rule, columns, 1)
+    for slope in model.slopes:
+        column = _column(slope.column, columns)
+        _require(not column.is_text and slope.low <= slope.high, "a slope has no range of numbers")
+        _require(
+            column.kind != "date" or (_is_date(slope.low) and _is_date(slope.high)), "a date is out of range"
+        )
+
+
+def _column(name: Hashable, columns: Mapping[Hashable, Column]) -> Column:
+    _require(name in columns, f"it uses the column {quoted(name)}, which it does not list")
+    return columns[name]
+
+
+def _is_date(seconds: float) -> bool:
+    return _DATES[0] <= seconds <= _DATES[1]
+
+
+def _check_operand(operand: Operand, columns: Mapping[Hashable, Column], depth: int) -> None:
+    _require(depth <= MAX_DEPTH, f"a rule is more than {MAX_DEPTH} levels deep, which is the limit")
+    parts: tuple[Operand, ...] = ()
+    match operand:
+        case Compare((Variable(name),), _, (float() as cut,)) if _column(name, columns).kind == "date":
+            _require(_is_date(cut), "a date is out of range")
+        case Compare(left, _, right):
+            parts = (*left, *right)
+        case Variable(name):
+            _require(_column(name, columns).kind in ("number", "boolean"), f"{quoted(name)} is not a number")
+        case OneOf(name, levels):
+            column = _column(name, columns)
+            _require(column.is_text and set(levels) <= set(column.levels), f"{quoted(name)} lacks an answer")
+        case Missing(name):
+            _column(name, columns)
+        case Not(inner):
+            parts = (inner,)
+        case And(rules) | Or(rules):
+            parts = rules
+        case _:
+            _require(not math.isnan(operand), "a constant is not a number")
+    for part in parts:
+        _check_operand(part, columns, depth + 1)
+
+
+def pick_model(fit: Fit, size: int | None) -> Model:
+    """The chosen model, or the one on the Pareto front with `size` conditions."""
+    if size is None:
+        return fit.model
+    for candidate in (fit.front[fit.chosen], *fit.front):
+        if candidate.size == size:
+            return candidate.model
+    sizes = ", ".join(str(candidate.size) for candidate in fit.front)
+    raise InputError(f"the Pareto front has no model of size {size}; its sizes are {sizes}")

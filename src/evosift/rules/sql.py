@@ -1,0 +1,130 @@
+"""A model as one SQL expression."""
+
+import math
+from collections.abc import Hashable
+
+from evosift.data.answers import answer_codes
+from evosift.errors import InputError
+from evosift.rules.dialects import DIALECTS, DuckDB
+from evosift.rules.expression import And, Compare, Missing, Not, OneOf, Operand, Or, Rule, Variable
+from evosift.rules.model import Label, Model
+from evosift.rules.plain import to_plain
+
+_LARGEST_POWER = 700  # beyond it, EXP is an error in some databases
+
+
+def to_sql(model: Model, dialect: str = "sqlite", probability: bool = False) -> str:
+    """An expression whose value is the prediction, for "sqlite", "postgresql" or "duckdb".
+
+    With `probability`, it is the probability of the second of two classes, or of the predicted one of more.
+    """
+    if str(dialect).lower() not in DIALECTS:
+        raise InputError(f"the SQL dialect must be 'sqlite', 'postgresql' or 'duckdb', not {dialect!r}")
+    if probability and model.classes is None:
+        raise InputError("a model of a numeric outcome has no probability")
+    writer = _Writer(model, DIALECTS[dialect.lower()])
+    return writer.probability() if probability else writer.prediction()
+
+
+class _Writer:
+    """A test that meets a gap is NULL, which CASE, AND and OR treat as false. Only negation needs care."""
+
+    def __init__(self, model: Model, dialect: DuckDB) -> None:
+        self.model, self.dialect = model, dialect
+        self.columns = {column.name: column for column in model.columns}
+        self.totals = [self._total(place) for place in range(len(model.intercept))]
+
+    def prediction(self) -> str:
+        if self.model.classes is None:
+            return self.totals[0]
+        labels = list(map(self._label, to_plain(self.model.classes)))
+        if len(self.totals) == 1:
+            return f"CASE WHEN {self.totals[0]} > 0 THEN {labels[-1]} ELSE {labels[0]} END"
+        arms = [f"WHEN {total} THEN {label}" for total, label in zip(self.totals[:-1], labels, strict=False)]
+        return "\n".join([f"CASE {self._greatest(self.totals)}", *arms, f"ELSE {labels[-1]} END"])
+
+    def probability(self) -> str:
+        greatest, least = self.dialect.greatest, self.dialect.least
+        bounded = [
+            f"{least}({greatest}({total}, -{_LARGEST_POWER}), {_LARGEST_POWER})" for total in self.totals
+        ]
+        if len(bounded) == 1:
+            return f"(1 / (1 + EXP(-{bounded[0]})))"
+        odds = " + ".join(f"EXP({total})" for total in bounded)
+        return f"(EXP({self._greatest(bounded)}) / ({odds}))"
+
+    def _greatest(self, values: list[str]) -> str:
+        # SQLite's functions take only so many arguments.
+        if len(values) > 100:
+            values = [*values[:99], self._greatest(values[99:])]
+        return f"{self.dialect.greatest}({', '.join(values)})"
+
+    def _label(self, label: Label) -> str:
+        if any(isinstance(other, str) for other in self.model.classes or ()):
+            return self.dialect.text(str(label))
+        return self.dialect.number(label) if isinstance(label, float) else str(label).upper()
+
+    def _total(self, place: int) -> str:
+        """Added in the model's own order, as doubles, so that even a tie comes out the same."""
+        sql, number = self.dialect, self.dialect.number
+        parts = [sql.double(number(self.model.intercept[place]))]
+        for term in self.model.terms:
+            arms = [f"WHEN {self._rule(case.rule)} THEN {number(case.points[place])}" for case in term.cases]
+            parts.append("CASE " + "\n         ".join(arms) + " ELSE 0 END")
+        for slope in self.model.slopes:
+            low, high = number(slope.low), number(slope.high)
+            clipped = f"{sql.least}({sql.greatest}({self._value(slope.column)}, {low}), {high})"
+            parts.append(f"COALESCE({clipped} - {low}, 0) * {number(slope.points[place])}")
+        return "(\n    " + "\n  + ".join(parts) + "\n)"
+
+    def _value(self, name: Hashable) -> str:
+        kind, cell = self.columns[name].kind, self.dialect.name(name)
+        if kind == "boolean":
+            text = f"LOWER(CAST({cell} AS TEXT))"
+            truth = f"WHEN {text} IN ('true', '1', '1.0') THEN 1 WHEN {text} IN ('false', '0', '0.0') THEN 0"
+            return self.dialect.double(f"CASE {truth} END")
+        return self.dialect.read_seconds(cell) if kind == "date" else self.dialect.read_number(cell)
+
+    def _rule(self, rule: Rule) -> str:
+        sql = self.dialect
+        match rule:
+            case Compare((Variable(name),), relation, (float() | int() as cut,)) if self._is_date(name):
+                return f"{sql.read_date(sql.name(name))} {relation} {sql.date(cut)}"
+            case Compare(left, relation, right):
+                return f"{self._sum(left)} {relation} {self._sum(right)}"
+            case OneOf(name, levels):
+                places = {place for place, level in enumerate(self.columns[name].levels) if level in levels}
+                return self._is_spelled(name, [text for text, code in self._codes(name) if code in places])
+            case Missing(name) if self.columns[name].is_text:
+                gaps = [text for text, code in self._codes(name) if math.isnan(code)]
+                return f"({sql.name(name)} IS NULL OR {self._is_spelled(name, gaps)})"
+            case Missing(name):
+                return f"{self._value(name)} IS NULL"
+            case Not(inner):
+                return f"({self._rule(inner)}) IS NOT TRUE"
+            case And(parts) | Or(parts):
+                return "(" + (" AND " if isinstance(rule, And) else " OR ").join(map(self._rule, parts)) + ")"
+
+    def _is_date(self, name: Hashable) -> bool:
+        return self.columns[name].kind == "date"
+
+    def _codes(self, name: Hashable) -> list[tuple[str, float]]:
+        return list(answer_codes(self.columns[name].levels, self.columns[name].key).items())
+
+    def _is_spelled(self, name: Hashable, answers: list[str]) -> str:
+        return self.dialect.is_one_of(self.columns[name], answers) if answers else "FALSE"
+
+    def _sum(self, operands: tuple[Operand, ...]) -> str:
+        parts = list(map(self._operand, operands))
+        if len(parts) == 1:
+            return parts[0]
+        if not isinstance(operands[0], Variable):
+            parts[0] = self.dialect.double(parts[0])
+        return self.dialect.without_nan(" + ".join(parts))
+
+    def _operand(self, operand: Operand) -> str:
+        if isinstance(operand, Variable):
+            return self._value(operand.column)
+        if isinstance(operand, float | int):
+            return self.dialect.number(operand)
+        return f"CASE WHEN {self._rule(operand)} THEN 1 ELSE 0 END"
