@@ -23,7 +23,7 @@ class Network:
 
     def shares(self, rows: np.ndarray) -> np.ndarray:
         winners = np.empty(len(rows), np.int64)
-        recall(_padded(rows), np.require(self.kohonen, requirements="CW"), winners)
+        recall(_padded(rows), np.require(self.kohonen, requirements=("C", "W")), winners)
         return self.grossberg[winners]
 
 

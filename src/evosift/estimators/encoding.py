@@ -1,0 +1,49 @@
+"""Any table as numbers without gaps, for the models that need them."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from evosift.data.table import Table, as_frame
+from evosift.fitness.relevance import gapless, indicators
+
+
+class Encoder(TransformerMixin, BaseEstimator):
+    """Turn unordered answers into 0/1 columns, and fill other gaps with the training rows' median."""
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        validate_data(self, X, skip_check_array=True)
+        table = Table.from_frame(as_frame(X))
+        numbers, self.owners_ = indicators(table)
+        self.columns_, self.medians_ = table.columns, np.median(gapless(numbers)[0], axis=0)
+        self.marks_ = np.array([table.columns[owner].kind == "category" for owner in self.owners_])
+        # The answer that a 0/1 column marks is the one in its first marked row; NaN marks a gap.
+        self.answers_ = table.values[self.owners_, numbers.argmax(axis=0)]
+        return self
+
+    def transform(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        validate_data(self, X, skip_check_array=True, reset=False)
+        frame = as_frame(X).set_axis([column.name for column in self.columns_], axis=1)
+        values = Table.matching(frame, self.columns_).values[self.owners_].T
+        marked = (values == self.answers_) | (np.isnan(values) & np.isnan(self.answers_))
+        return np.where(self.marks_, marked, np.where(np.isfinite(values), values, self.medians_))
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        check_is_fitted(self)
+        names = []
+        for owner, marks, answer in zip(self.owners_, self.marks_, self.answers_, strict=True):
+            column = self.columns_[owner]
+            ending = (
+                "" if not marks else " is missing" if np.isnan(answer) else f" = {column.levels[int(answer)]}"
+            )
+            names.append(f"{column.name}{ending}")
+        return np.array(names, object)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
