@@ -10,35 +10,42 @@ _HOMES = {
     "CounterPropagationClassifier": "estimators.counter_propagation",
     "GeneticSelector": "estimators.selector",
     "GeneticWeighter": "estimators.weighter",
+    "Genotypes": "data.genotypes",
     "InputError": "errors",
     "RuleClassifier": "estimators.rule_models",
     "RuleRegressor": "estimators.rule_models",
     "cluster": "parallel",
     "find": "study.finding",
     "load": "estimators.rule_models",
+    "plot_scan": "report.scan_figure",
     "read_genotypes": "data.genotype_files",
     "read_table": "data.reading",
     "scan": "search.scanning",
+    "write_report": "report.page",
 }
 __all__ = [
     "CounterPropagationClassifier",
     "GeneticSelector",
     "GeneticWeighter",
+    "Genotypes",
     "InputError",
     "RuleClassifier",
     "RuleRegressor",
     "cluster",
     "find",
     "load",
+    "plot_scan",
     "presets",
     "read_genotypes",
     "read_table",
     "scan",
+    "write_report",
 ]
 
 if TYPE_CHECKING:
     from evosift import presets
     from evosift.data.genotype_files import read_genotypes
+    from evosift.data.genotypes import Genotypes
     from evosift.data.reading import read_table
     from evosift.errors import InputError
     from evosift.estimators.counter_propagation import CounterPropagationClassifier
@@ -46,6 +53,8 @@ if TYPE_CHECKING:
     from evosift.estimators.selector import GeneticSelector
     from evosift.estimators.weighter import GeneticWeighter
     from evosift.parallel import cluster
+    from evosift.report.page import write_report
+    from evosift.report.scan_figure import plot_scan
     from evosift.search.scanning import scan
     from evosift.study.finding import find
 

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
+from evosift.data.answers import answer_codes
 from evosift.errors import InputError, require_columns
 
 Kind = Literal["number", "boolean", "date", "category", "ordered"]
@@ -47,7 +48,7 @@ class Column:
         """Turn this column's cells into numbers."""
         if self.is_text:
             codes, answers = _factorise(cells)
-            index = {self.key(level): position for position, level in enumerate(self.levels)}
+            index = {self.key(text): code for text, code in answer_codes(self.levels, self.key).items()}
             return np.array([*(index.get(self.key(answer), UNSEEN) for answer in answers), np.nan])[codes]
         try:
             return _seconds(cells) if self.kind == "date" else _numbers(cells)
@@ -124,7 +125,11 @@ def as_frame(X: Any) -> pd.DataFrame:
             f"Expected a 2D array of rows and columns, got {array.ndim}D. "
             "Reshape your data with X.reshape(-1, 1) for one column, or X.reshape(1, -1) for one row."
         )
-    return pd.DataFrame(array, columns=[f"x{position}" for position in range(array.shape[1])], copy=False)
+    return pd.DataFrame(array, columns=unnamed(array.shape[1]), copy=False)
+
+
+def unnamed(columns: int) -> list[str]:
+    return [f"x{position}" for position in range(columns)]
 
 
 def has_column_names(X: Any) -> bool:

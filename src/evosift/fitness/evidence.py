@@ -40,3 +40,29 @@ def subset_bits(columns: int, size: np.ndarray | int) -> np.ndarray:
     """L for naming `size` of the columns: the size, for which k takes 1 / (k (k + 1)), then which ones."""
     choices = gammaln(columns + 1) - gammaln(np.add(size, 1)) - gammaln(np.subtract(columns + 1, size))
     return choices / np.log(2) + np.log2(np.maximum(np.multiply(size, np.add(size, 1)), 1))
+
+
+class CountEvidence:
+    """The same evidence from look-up tables, for scoring many candidates on whole-number counts."""
+
+    def __init__(self, labels: np.ndarray, credit: float) -> None:
+        """Each row counts as `credit` of an independent one."""
+        self.totals = np.bincount(labels)
+        priors = prior_counts(self.totals).T
+        priors = np.vstack([priors, priors.sum(axis=0)])[:, None, :]
+        self.lookup = gammaln(credit * np.arange(len(labels) + 1)[:, None] + priors) - gammaln(priors)
+        """By class (the cell's total last), count and prior."""
+        self.lookup[-1] *= -1
+        self._null = null_log_likelihood(credit * self.totals) + np.log(len(PRIOR_ROWS))
+
+    def of_marginals(self, marginals: np.ndarray) -> np.ndarray:
+        """Bits from the sums of `lookup` over each candidate's cells."""
+        return (np.logaddexp(marginals[:, 0], marginals[:, 1]) - self._null) / np.log(2)
+
+    def of_rules(self, counts: np.ndarray) -> np.ndarray:
+        """Bits from the rows of each class where each rule holds."""
+        rows = counts.sum(axis=1)
+        marginals = (self.lookup[-1] + self.lookup[-1, ::-1]).take(rows, axis=0)
+        for by_count, total, inside in zip(self.lookup, self.totals, counts.T, strict=False):
+            marginals += (by_count[: total + 1] + by_count[total::-1]).take(inside, axis=0)
+        return self.of_marginals(marginals)

@@ -1,0 +1,49 @@
+from pathlib import Path
+from typing import Literal
+
+from evosift.cli.options import Seed
+from evosift.cli.terminal import tell
+
+
+def simulate(
+    *,
+    out: Path,
+    noise: float = 0.0,
+    rows: int = 1000,
+    true_columns: int = 3,
+    agreement: Literal["strict", "literal"] = "strict",
+    validation: Path | None = None,
+    seed: Seed = 0,
+) -> None:
+    """Write simulated patients whose class follows a hidden rule of a few columns.
+
+    Parameters
+    ----------
+    out
+        The CSV file to write: 110 columns and the outcome, named class.
+    noise
+        The chance that a label is flipped, up to 0.5.
+    rows
+        The number of patients.
+    true_columns
+        How many columns the rule uses.
+    agreement
+        How to check that no column predicts alone: by its best cut (strict), or read as true or false.
+    validation
+        Also write a second data set from the same rule to this file.
+    """
+    from evosift.data.writing import write_table
+    from evosift.errors import InputError
+    from evosift.files import check_writable
+    from evosift.simulate import make_problem
+
+    if validation and validation.resolve() == out.resolve():
+        raise InputError("--out and --validation name the same file")
+    for path in filter(None, (out, validation)):
+        check_writable(path)
+    problem = make_problem(rows, noise, true_columns=true_columns, agreement=agreement, random_state=seed)
+    write_table(problem.X.join(problem.y), out)
+    if validation:
+        second = problem.resample(random_state=[seed, 1])
+        write_table(second.X.join(second.y), validation)
+    tell(f"class = 1 if {problem.rule}, with {noise:.0%} of the labels flipped")

@@ -1,0 +1,317 @@
+"""RuleClassifier and RuleRegressor: a readable model of the few columns that matter, or "nothing found"."""
+
+import logging
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+from functools import partial
+from os import PathLike
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils import Tags
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, column_or_1d
+
+from evosift.data.genotypes import Genotypes
+from evosift.data.table import Table, as_frame, has_column_names, unnamed
+from evosift.errors import InputError, require_columns
+from evosift.estimators.first_stage import Narrowed, screen_variants, select_columns
+from evosift.estimators.parameters import COMMON, HasMethods, check_parameters, count, generator, positive
+from evosift.rules.card import model_card
+from evosift.rules.model import Fit, Model
+from evosift.rules.printing import format_model
+from evosift.rules.python import to_python
+from evosift.rules.saving import load_fit, pick_model, save_fit
+from evosift.rules.sql import to_sql
+from evosift.search.budget import Budget
+from evosift.search.loop import State
+from evosift.search.sample import prepare_sample
+from evosift.search.terms.fitting import Request, fit_rules
+from evosift.search.trees.settings import TreeSettings
+
+_log = logging.getLogger("evosift")
+
+
+class _RuleModel(BaseEstimator):
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        "max_conditions": [count(1)],
+        "covariates": ["array-like", str, None],
+        "effort": [positive()],
+        "max_time": [positive(), None],
+        "checkpoint": [str, PathLike, None],
+        "selector": [HasMethods(["fit", "get_support"]), None],
+        "gp": [TreeSettings, None],
+        **COMMON,
+    }
+    fit_: Fit
+
+    def __init__(
+        self,
+        max_conditions: int = 10,
+        *,
+        covariates: Sequence[Hashable] | None = None,
+        effort: float = 1.0,
+        max_time: float | None = None,
+        checkpoint: str | PathLike[str] | None = None,
+        selector: Any = None,
+        gp: TreeSettings | None = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+        random_state: Any = None,
+    ) -> None:
+        self.max_conditions = max_conditions
+        self.covariates = covariates
+        self.effort = effort
+        self.max_time = max_time
+        self.checkpoint = checkpoint
+        self.selector = selector
+        self.gp = gp
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
+        """Search X, as it is, for a model of y. Rows are paired by position.
+
+        Rows with the same value in `groups`, such as one patient's visits, are not taken to be independent.
+        """
+        check_parameters(self)
+        rng = generator(self.random_state)
+        X = X if isinstance(X, Genotypes) else _checked_frame(X)
+        budget = Budget.for_table(*X.shape, self.effort, self.max_time, self.n_jobs)
+        covariates = (
+            [self.covariates]
+            if isinstance(self.covariates, str)
+            else list(dict.fromkeys([] if self.covariates is None else self.covariates))
+        )
+        narrowed = self._narrow(X, self._checked_outcome(y), groups, sample_weight, covariates, rng)
+        name = getattr(y, "name", None)
+        request = Request(
+            target="outcome" if name in (None, "") else str(name),
+            inputs=() if isinstance(X, Genotypes) else tuple(X.columns.tolist()),
+            covariates=covariates,
+            max_conditions=self.max_conditions,
+            budget=budget,
+            screened_from=narrowed.screened_from,
+            gp=self.gp,
+        )
+        history: list[tuple[str, int, float]] = []
+        fit = fit_rules(narrowed.sample, request, rng, partial(self._record, history))
+        if shortlist := narrowed.shortlist:
+            searched = tuple(shortlist.notes) or fit.searched
+            fit = replace(fit, searched=searched, partial=fit.partial or shortlist.partial)
+        self.interrupted_ = bool(shortlist and shortlist.interrupted)
+        self.selector_ = narrowed.selector
+        self.history_ = pd.DataFrame(history, columns=["stage", "generation", "bits"])
+        return self._adopt(fit)
+
+    @property
+    def model_(self) -> Model:
+        return self.fit_.model
+
+    @property
+    def features_(self) -> list[Hashable]:
+        """The columns that the findings use; empty when nothing was found."""
+        return self.model_.features
+
+    @property
+    def evidence_(self) -> float:
+        """Bits, after paying for the search. Unrelated labels reach b bits at most one time in 2^b."""
+        return self.fit_.evidence
+
+    @property
+    def rule_(self) -> str:
+        return format_model(self.model_)
+
+    @property
+    def pareto_front_(self) -> pd.DataFrame:
+        """The best model of each size. `error` is on the training rows, so it is optimistic."""
+        rows = [(row.size, row.error, row.evidence, format_model(row.model)) for row in self.fit_.front]
+        return pd.DataFrame(rows, columns=["size", "error", "evidence", "rule"])
+
+    def choose(self, size: int) -> Self:
+        """Use the model of this size on the Pareto front from now on, without refitting."""
+        check_is_fitted(self)
+        model = pick_model(self.fit_, size)
+        return self._adopt(
+            replace(self.fit_, chosen=[row.model is model for row in self.fit_.front].index(True))
+        )
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the model and its Pareto front as JSON, which `evosift.load` reads."""
+        check_is_fitted(self)
+        save_fit(self.fit_, path)
+
+    def to_sql(self, dialect: str = "sqlite", probability: bool = False) -> str:
+        """One SQL expression whose value is the prediction, or the probability."""
+        check_is_fitted(self)
+        return to_sql(self.model_, dialect, probability)
+
+    def to_python(self) -> str:
+        """The source of a `predict(row)` function that needs only the standard library."""
+        check_is_fitted(self)
+        return to_python(self.model_)
+
+    @property
+    def _repr_html_(self) -> Any:
+        return partial(model_card, self.model_) if hasattr(self, "fit_") else super()._repr_html_
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        bundle = super()._repr_mimebundle_(**options)
+        return bundle | {"text/html": model_card(self.model_)} if hasattr(self, "fit_") else bundle
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = True
+        return tags
+
+    def _checked_outcome(self, y: Any) -> np.ndarray:
+        if y is None:
+            raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None")
+        values = np.asarray(y)
+        return column_or_1d(values, warn=True) if values.ndim > 1 or values.dtype.kind == "c" else values
+
+    def _narrow(
+        self,
+        X: Any,
+        y: np.ndarray,
+        groups: Any,
+        weights: Any,
+        covariates: list[Hashable],
+        rng: np.random.Generator,
+    ) -> Narrowed:
+        numeric = isinstance(self, RegressorMixin)
+        prepare = partial(
+            prepare_sample, y=y, numeric=numeric, groups=groups, weights=weights, keep=covariates
+        )
+        if isinstance(X, Genotypes):
+            if self.selector is not None:
+                raise InputError(
+                    "a selector cannot be used on packed genotypes; pass genotypes.to_frame(...)"
+                )
+            return screen_variants(
+                X,
+                covariates,
+                prepare,
+                rng,
+                n_jobs=self.n_jobs,
+                max_time=self.max_time,
+                checkpoint=self.checkpoint,
+            )
+        require_columns(covariates, X.columns)
+        sample = prepare(Table.from_frame(X))
+        if self.selector is None:
+            return Narrowed(sample)
+        return select_columns(
+            self.selector, X, y, sample, covariates, rng, groups=groups, sample_weight=weights
+        )
+
+    def _record(self, history: list[tuple[str, int, float]], stage: str, state: State) -> None:
+        history.append((stage, state.generation, state.best_score))
+        if self.verbose:
+            _log.warning("%s, generation %d: best score %.4g", *history[-1])
+
+    def _adopt(self, fit: Fit) -> Self:
+        self.fit_ = fit
+        self.n_features_in_ = len(fit.inputs)
+        self.__dict__.pop("feature_names_in_", None)
+        if all(isinstance(name, str) for name in fit.inputs) and list(fit.inputs) != unnamed(len(fit.inputs)):
+            self.feature_names_in_ = np.array(fit.inputs, object)
+        if fit.model.classes is not None:
+            self.classes_ = np.array(
+                fit.model.classes, object if isinstance(fit.model.classes[0], str) else None
+            )
+        return self
+
+    def _table(self, X: Any) -> Table:
+        """The model's columns from new rows: by name where both sides have names, otherwise by position."""
+        check_is_fitted(self)
+        columns, inputs = self.model_.columns, list(self.fit_.inputs)
+        if isinstance(X, Genotypes):
+            variants = X.recoded({column.name: column.alleles for column in columns if column.alleles})
+            return Table.matching(
+                pd.concat([variants.reset_index(drop=True), X.people.reset_index(drop=True)], axis=1), columns
+            )
+        frame = as_frame(X)
+        was_unnamed = bool(inputs) and inputs == unnamed(len(inputs))
+        if not has_column_names(X) or (was_unnamed and not set(inputs) & set(frame.columns)):
+            if frame.shape[1] != len(inputs):
+                raise InputError(
+                    f"X has {frame.shape[1]} features, but {type(self).__name__} is expecting {len(inputs)} features as input"
+                )
+            frame = frame.set_axis(inputs, axis=1)
+        return Table.matching(frame, columns)
+
+
+class RuleClassifier(ClassifierMixin, _RuleModel):
+    """Finds the few columns that predict a class, alone or only together, and the rule that links them.
+
+    The model is one rule, or a sum of points over several. Below 4.3 bits of evidence nothing is found, and it
+    predicts the base rate.
+
+    Parameters
+    ----------
+    max_conditions
+        The most conditions that the model may have.
+    covariates
+        Names of columns to adjust for. They are always in the model, and findings must add to them.
+    effort
+        Scales the work spent on interactions.
+    max_time
+        Seconds after which the search keeps the best so far, and marks it as partial.
+    checkpoint
+        A file in which a long scan of packed genotypes saves its progress, and from which it resumes.
+    selector
+        A scikit-learn selector that picks the columns to search.
+    gp
+        Evolve a single rule by plain genetic programming with these settings, whatever its evidence.
+    n_jobs
+        Threads for the scans. The result does not depend on it.
+    verbose
+        Log each generation's best score to the `evosift` logger.
+    random_state
+        The seed.
+    """
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        table = self._table(X)
+        return self.model_.probabilities(table)
+
+    def predict(self, X: Any) -> np.ndarray:
+        table = self._table(X)
+        return self.classes_[self.model_.predict(table)]
+
+    def _checked_outcome(self, y: Any) -> np.ndarray:
+        labels = super()._checked_outcome(y)
+        if labels.dtype == object and not pd.isna(labels).any():
+            kinds = {isinstance(label, str) for label in set(labels)}
+            labels = np.array(labels.tolist()) if kinds == {False} else labels.astype(str).astype(object)
+        if labels.dtype.kind == "f" and not np.isnan(labels).any() and len(np.unique(labels)) > 2:
+            check_classification_targets(labels)
+        return labels
+
+
+class RuleRegressor(RegressorMixin, _RuleModel):
+    """RuleClassifier's search for a numeric outcome: points are in the outcome's units. Same parameters."""
+
+    def predict(self, X: Any) -> np.ndarray:
+        table = self._table(X)
+        return self.model_.predict(table)
+
+
+def load(path: str | PathLike[str]) -> RuleClassifier | RuleRegressor:
+    """Open a model that `save` or `evosift find` wrote. No code in the file is run."""
+    fit = load_fit(path)
+    return (RuleRegressor() if fit.model.classes is None else RuleClassifier())._adopt(fit)
+
+
+def _checked_frame(X: Any) -> pd.DataFrame:
+    frame = as_frame(X)
+    for size, unit, least in ((frame.shape[1], "feature", 1), (len(frame), "sample", 2)):
+        if size < least:
+            raise InputError(
+                f"X has {size} {unit}(s) (shape={frame.shape}) while a minimum of {least} is required."
+            )
+    return frame

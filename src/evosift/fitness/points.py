@@ -1,0 +1,111 @@
+"""Fits the points of a sum of terms by penalised likelihood, for a batch of models at once.
+
+Arrays lead with the batch: designs are (models, terms, rows), points (models, channels, terms).
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from evosift.fitness.outcome import Outcome
+
+_BLOCK_CELLS = 2**18
+
+
+@dataclass(frozen=True)
+class Fitted:
+    points: np.ndarray
+    expected: np.ndarray
+    """Each row's probabilities or predicted number: (models, channels, rows)."""
+    losses: np.ndarray
+    """Each row's negative log-likelihood, or half its squared error: (models, rows)."""
+    objective: np.ndarray
+    """The weighted losses plus the penalty, for each model."""
+
+
+def fit_points(
+    design: np.ndarray,
+    outcome: Outcome,
+    weights: np.ndarray,
+    ridge: np.ndarray,
+    start: np.ndarray | None = None,
+    tolerance: float = 0.2,
+) -> Fitted:
+    """Newton's method, one channel's curvature at a time. `weights` is (models, rows), `ridge` (models, terms).
+
+    `design` and `weights` may have one model's worth, shared by all.
+    """
+    channels = len(outcome.targets)
+    points = np.zeros((len(ridge), channels, design.shape[1])) if start is None else start
+    current = _evaluate(points, design, outcome, weights, ridge)
+    # Classes compete, so full steps for all of them at once would overshoot.
+    rate = np.full((len(ridge), 1, 1), 0.8 if channels > 1 else 1.0)
+    for _ in range(200):
+        slope = ((outcome.targets - current.expected) * weights[:, None]) @ design.mT
+        slope -= ridge[:, None] * current.points
+        step = np.linalg.solve(curvature(design, outcome, weights, ridge, current), slope[..., None])[..., 0]
+        promised = (step * slope).sum(axis=(1, 2)) / 2
+        if channels > 1:
+            step -= step.mean(axis=1, keepdims=True)
+        trial = _evaluate(current.points + rate * step, design, outcome, weights, ridge)
+        for _ in range(20):
+            is_worse = trial.objective > current.objective + 1e-9 * np.abs(current.objective)
+            if not is_worse.any():
+                break
+            step[is_worse] /= 2
+            trial = _evaluate(current.points + rate * step, design, outcome, weights, ridge)
+        current = trial
+        if not outcome.classes or promised.max() < tolerance:
+            break
+    return current
+
+
+def variances(outcome: Outcome, fitted: Fitted) -> np.ndarray:
+    """Each row's second derivative of the loss."""
+    if not outcome.classes:
+        return np.ones_like(fitted.expected)
+    return fitted.expected * (1 - fitted.expected) + 1e-12
+
+
+def curvature(
+    design: np.ndarray, outcome: Outcome, weights: np.ndarray, ridge: np.ndarray, fitted: Fitted
+) -> np.ndarray:
+    """The objective's second derivatives within each channel: (models, channels, terms, terms)."""
+    scales = variances(outcome, fitted) * weights[:, None]
+    models, channels, rows = scales.shape
+    terms = design.shape[1]
+    total = np.zeros((models, channels * terms, terms))
+    block = max(64, _BLOCK_CELLS // (models * channels * terms))
+    for first in range(0, rows, block):
+        part = design[..., first : first + block]
+        scaled = scales[:, :, None, first : first + block] * part[:, None]
+        total += scaled.reshape(models, channels * terms, -1) @ part.mT
+    return total.reshape(models, channels, terms, terms) + ridge[:, None, None] * np.eye(terms)
+
+
+def log_loss(total: np.ndarray, weight: float | np.ndarray, outcome: Outcome) -> np.ndarray:
+    """A summed loss as negative log-likelihood, up to a constant. For numbers, the variance is fitted too."""
+    return total if outcome.classes else weight / 2 * np.log(total / weight + 1e-12)
+
+
+def _evaluate(
+    points: np.ndarray, design: np.ndarray, outcome: Outcome, weights: np.ndarray, ridge: np.ndarray
+) -> Fitted:
+    scores = points @ design
+    if not outcome.classes:
+        expected, losses = scores, (scores[:, 0] - outcome.values) ** 2 / 2
+    elif outcome.classes == 2:
+        scores = scores.clip(-40, 40)
+        odds = np.exp(scores)
+        total = 1 + odds
+        expected, losses = odds / total, (np.log(total) - scores * outcome.targets)[:, 0]
+    else:
+        scores -= scores.max(axis=1, keepdims=True)
+        odds = np.exp(scores)
+        total = odds.sum(axis=1, keepdims=True)
+        expected, losses = (
+            odds / total,
+            np.log(total[:, 0]) - scores[:, outcome.values, np.arange(scores.shape[2])],
+        )
+    penalty = (ridge[:, None] * points**2).sum(axis=(1, 2)) / 2
+    return Fitted(points, expected, losses, (losses * weights).sum(axis=1) + penalty)

@@ -1,0 +1,128 @@
+"""Finds the condition on each column that would most improve a fitted model."""
+
+import numpy as np
+
+from evosift.kernels.jit import helper, kernel
+
+ABOVE, BELOW, LEVEL, LEVELS = range(4)
+"""The forms of a split at a code: bins from it up, bins under it, that bin alone, or a marked set of bins."""
+
+
+@helper
+def _gain(inside: np.ndarray, whole: np.ndarray, ridge: float) -> float:
+    """Twice the second-order gain in log-likelihood from giving the two sides their own points."""
+    gain = 0.0
+    for channel in range(0, len(whole), 2):
+        slope, curvature = inside[channel], inside[channel + 1]
+        other_slope, other_curvature = whole[channel] - slope, whole[channel + 1] - curvature
+        contrast = slope * other_curvature - other_slope * curvature
+        total = whole[channel + 1] + 1e-12
+        gain += contrast * contrast / (total * (curvature * other_curvature + ridge * total))
+    return gain
+
+
+@kernel
+def best_splits(
+    codes: np.ndarray,
+    starts: np.ndarray,
+    is_nominal: np.ndarray,
+    costs: np.ndarray,
+    derivatives: np.ndarray,
+    regions: np.ndarray,
+    columns: np.ndarray,
+    ridge: float,
+    price: float,
+    gains: np.ndarray,
+    splits: np.ndarray,
+    marked: np.ndarray,
+) -> None:
+    """For each region (a row of Booleans) and column, the best split's net gain in nats, form and code.
+
+    `derivatives` is rows by (slope, curvature) for each channel. `costs` has, laid out by `starts`, the bits
+    of a cut at each bin, of that bin alone, and of adding it to a set; each bit costs `price` nats.
+    `marked[region]` gets the best set of answers of each nominal column.
+    """
+    width = derivatives.shape[1]
+    most = 1
+    for column in columns:
+        most = max(most, starts[column + 1] - starts[column])
+    histogram, sums = np.empty((most, width)), np.empty((3, width))
+    whole, below, above = sums[0], sums[1], sums[2]
+    rows, ranking, keys = np.empty(codes.shape[1], np.uint64), np.empty(most, np.int64), np.empty(most)
+    for region in range(len(regions)):
+        size = 0
+        for row in range(codes.shape[1]):
+            rows[size] = row
+            size += regions[region, row]
+        for channel in range(width):
+            whole[channel] = 0.0
+            for index in range(size):
+                whole[channel] += derivatives[rows[index], channel]
+        for place in range(len(columns)):
+            column = columns[place]
+            start, bins = starts[column], starts[column + 1] - starts[column] - 1
+            for code in range(bins + 1):
+                for channel in range(width):
+                    histogram[code, channel] = 0.0
+            if width == 2:
+                for index in range(size):
+                    row = rows[index]
+                    histogram[codes[column, row], 0] += derivatives[row, 0]
+                    histogram[codes[column, row], 1] += derivatives[row, 1]
+            else:
+                for index in range(size):
+                    row = rows[index]
+                    code = codes[column, row]
+                    for channel in range(width):
+                        histogram[code, channel] += derivatives[row, channel]
+            best, form, where = -np.inf, 0, 0
+            has_gaps = histogram[bins, 1] > 0
+            for channel in range(width):
+                below[channel] = 0.0
+            for code in range(bins + 1):
+                if histogram[code, 1] > 0 and costs[1, start + code] < np.inf:
+                    gain = _gain(histogram[code], whole, ridge) / 2 - price * costs[1, start + code]
+                    if gain > best:
+                        best, form, where = gain, LEVEL, code
+                if below[1] > 0 and costs[0, start + code] < np.inf:
+                    gain = _gain(below, whole, ridge) / 2 - price * costs[0, start + code]
+                    if gain > best:
+                        best, form, where = gain, BELOW, code
+                    if has_gaps:
+                        for channel in range(width):
+                            above[channel] = whole[channel] - below[channel] - histogram[bins, channel]
+                        gain = _gain(above, whole, ridge) / 2 - price * costs[0, start + code]
+                        if gain > best:
+                            best, form, where = gain, ABOVE, code
+                for channel in range(width):
+                    below[channel] += histogram[code, channel]
+            # Sets of answers: rank them by how they pull one channel, and try the top few from each end.
+            for end in range(width if is_nominal[column] and bins > 2 else 0):
+                channel, sign, ranked = end // 2 * 2, 1 - end % 2 * 2, 0
+                centre = whole[channel] / (whole[channel + 1] + 1e-12)
+                for code in range(bins):
+                    curvature = histogram[code, channel + 1]
+                    pull = sign * (histogram[code, channel] - centre * curvature) / (curvature + 1.0)
+                    if pull > 0:
+                        index = ranked
+                        while index and keys[index - 1] < pull:
+                            keys[index], ranking[index] = keys[index - 1], ranking[index - 1]
+                            index -= 1
+                        keys[index], ranking[index] = pull, code
+                        ranked += 1
+                for other in range(width):
+                    above[other] = 0.0
+                bits, taken = 0.0, 0
+                for index in range(ranked):
+                    for other in range(width):
+                        above[other] += histogram[ranking[index], other]
+                    bits += costs[2, start + index]
+                    gain = _gain(above, whole, ridge) / 2 - price * bits
+                    if index and gain > best:
+                        best, form, taken = gain, LEVELS, index + 1
+                if taken:
+                    for code in range(bins + 1):
+                        marked[region, start + code] = False
+                    for index in range(taken):
+                        marked[region, start + ranking[index]] = True
+            gains[region, place], splits[region, place, 0], splits[region, place, 1] = best, form, where

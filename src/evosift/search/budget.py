@@ -1,0 +1,40 @@
+"""How much a search may do. Plans count operations, not seconds, so that a seed always gives one result."""
+
+from dataclasses import dataclass, replace
+from time import monotonic
+
+import numpy as np
+
+_WORDS_A_CELL = 6000
+_FEWEST_WORDS, _MOST_WORDS = 1e8, 3e10
+
+
+@dataclass(frozen=True)
+class Budget:
+    words: float
+    """The operations on 64 rows that one scan may spend."""
+    effort: float = 1.0
+    deadline: float = np.inf
+    n_jobs: int | None = None
+
+    @classmethod
+    def for_table(
+        cls,
+        rows: int,
+        columns: int,
+        effort: float = 1.0,
+        seconds: float | None = None,
+        n_jobs: int | None = None,
+    ) -> "Budget":
+        """Grow with the table as a forest's work does. Few rows get less: they cannot prove a long search."""
+        words = np.clip(_WORDS_A_CELL * rows * columns * min(1, rows / 1000), _FEWEST_WORDS, _MOST_WORDS)
+        return cls(
+            effort * float(words), effort, np.inf if seconds is None else monotonic() + seconds, n_jobs
+        )
+
+    @property
+    def is_spent(self) -> bool:
+        return monotonic() >= self.deadline
+
+    def share(self, fraction: float) -> "Budget":
+        return replace(self, words=self.words * fraction, effort=self.effort * fraction)

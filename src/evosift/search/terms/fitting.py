@@ -1,0 +1,101 @@
+"""One whole fit: a checked sample in, a `Fit` out."""
+
+from collections.abc import Collection, Hashable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.random import Generator
+
+from evosift.data.binning import Binned
+from evosift.fitness.evidence import THRESHOLD
+from evosift.rules.model import Fit
+from evosift.search.budget import Budget
+from evosift.search.conditions import Conditions
+from evosift.search.interactions import Recorder
+from evosift.search.sample import Sample
+from evosift.search.terms.assembly import Assembler
+from evosift.search.terms.baseline import Baseline
+from evosift.search.terms.default import DefaultSearch, Plan, Verdict
+from evosift.search.terms.proposals import tree_proposal
+from evosift.search.terms.weighing import Scales
+from evosift.search.trees.search import evolve_plainly
+from evosift.search.trees.settings import TreeSettings
+
+_EMPTY = Plan([], np.empty(0))
+
+
+@dataclass(frozen=True)
+class Request:
+    target: str
+    inputs: tuple[Hashable, ...]
+    covariates: Collection[Hashable]
+    max_conditions: int
+    budget: Budget
+    screened_from: int | None = None
+    """The number of columns that a first stage picked the sample's from."""
+    gp: TreeSettings | None = None
+
+
+def fit_rules(sample: Sample, request: Request, rng: Generator, record: Recorder) -> Fit:
+    outcome, centre, scale = sample.outcome, 0.0, 1.0
+    if sample.classes is None:
+        centre, scale = float(outcome.values.mean()), float(outcome.values.std()) or 1.0
+        outcome = replace(outcome, values=(outcome.values - centre) / scale)
+    is_covariate = np.array([column.name in request.covariates for column in sample.table.columns], bool)
+    table = sample.table.take_columns(np.flatnonzero(~is_covariate))
+    baseline = Baseline.fitting(sample.table.take_columns(np.flatnonzero(is_covariate)), outcome)
+
+    verdict = Verdict(_EMPTY, [], 0.0, ())
+    if table.columns and np.ptp(outcome.values) > 0:
+        conditions = Conditions(Binned.from_table(table), request.screened_from or len(table.columns))
+        if len(conditions.coarse) and request.gp:
+            scales = Scales(baseline, outcome.as_witness(np.zeros((1, 1)), rng))
+            verdict = _plain_gp(conditions, outcome.unexplained(None, rng), scales, request.gp, rng, record)
+        elif len(conditions.coarse):
+            was_screened = conditions.searched_columns > len(table.columns)
+            search = DefaultSearch(
+                conditions,
+                outcome,
+                baseline,
+                request.max_conditions,
+                request.budget,
+                rng,
+                record,
+                was_screened,
+            )
+            verdict = search.run()
+
+    classes = None if sample.classes is None else tuple(sample.classes.tolist())
+    assembler = Assembler(table, outcome, baseline, request.target, classes, centre, scale)
+    runner_up = max(verdict.alternatives, key=lambda plan: plan.bits[0], default=None)
+    return Fit(
+        *assembler.front(verdict.chosen, verdict.alternatives),
+        evidence=verdict.evidence,
+        inputs=request.inputs,
+        unproven=assembler.describe(runner_up) if runner_up and verdict.evidence < THRESHOLD else None,
+        notes=sample.notes,
+        searched=verdict.searched,
+        partial=request.budget.is_spent,
+    )
+
+
+def _plain_gp(
+    conditions: Conditions,
+    labels: np.ndarray,
+    scales: Scales,
+    settings: TreeSettings,
+    rng: Generator,
+    record: Recorder,
+) -> Verdict:
+    """The best tree is the model, whatever its evidence."""
+    trees, best = evolve_plainly(
+        conditions, labels, np.arange(len(conditions.binned.bins)), settings, rng, record
+    )
+    terms = {
+        size: [tree_proposal(trees, size)]
+        for size in range(1, best + 1)
+        if np.isfinite(trees.front_scores[size])
+    }
+    plans = {size: Plan(term, scales.added(term)) for size, term in terms.items()}
+    chosen = plans.get(best, _EMPTY)
+    return Verdict(chosen, list(plans.values()), chosen.evidence if chosen.terms else 0.0, ())

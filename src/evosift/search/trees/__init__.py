@@ -1,0 +1,1 @@
+"""Strongly typed genetic programming: rules as flat trees."""

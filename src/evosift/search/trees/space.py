@@ -1,0 +1,129 @@
+"""The rows and columns that trees are evaluated on, and the leaves that they offer."""
+
+from functools import cached_property
+
+import numpy as np
+from numpy.random import Generator
+
+from evosift.fitness.evidence import CountEvidence
+from evosift.kernels.bits import pack
+from evosift.kernels.interpreter import count_true_rows, workspace
+from evosift.kernels.nodes import CONDITION, NUMBER, node
+from evosift.search.conditions import Conditions, Ranges
+from evosift.search.trees.grammar import LEAF_BITS, NUMBER_BITS
+
+MAX_ROWS = 2**15
+"""Trees are bred on a sample of this many rows. Their evidence is then measured on all."""
+
+
+class TreeSpace:
+    """Nodes name a column by its place in `columns`, which holds positions in the table."""
+
+    def __init__(self, conditions: Conditions, columns: np.ndarray, rng: Generator) -> None:
+        binned = conditions.binned
+        self.conditions, self.columns = conditions, columns
+        self.place_of = np.full(len(binned.bins), -1)
+        self.place_of[columns] = np.arange(len(columns))
+        # Shuffled, because offsets come from the first rows, and files are often sorted by outcome.
+        self.rows = rng.permutation(binned.table.rows)[:MAX_ROWS]
+        shape = len(columns), -(-len(self.rows) // 64) * 64
+        self.codes, self.values = np.zeros(shape, np.uint16), np.full(shape, np.nan)
+        for place, column in enumerate(columns):
+            binned.codes[column].take(self.rows, out=self.codes[place, : len(self.rows)])
+            binned.table.values[column].take(self.rows, out=self.values[place, : len(self.rows)])
+        self.is_number = np.array(
+            [binned.table.columns[column].kind in ("number", "boolean") for column in columns], bool
+        )
+        self._all_leaves: dict[int, np.ndarray] = {}
+
+    def leaves(self, ranges: Ranges) -> np.ndarray:
+        """Conditions as nodes."""
+        binned, costs = self.conditions.binned, self.conditions.costs
+        start, bins = binned.starts[ranges.column], binned.bins[ranges.column]
+        is_level = (ranges.low == ranges.high) & np.isfinite(costs[1, start + ranges.low])
+        cut = np.where(ranges.low == 0, np.minimum(ranges.high + 1, bins), ranges.low)
+        bits = np.where(is_level, costs[1, start + ranges.low], costs[0, start + cut] + 1)
+        return node(
+            CONDITION,
+            np.minimum(LEAF_BITS + self.conditions.column_bits + bits, 63),
+            column=self.place_of[ranges.column],
+            low=ranges.low,
+            high=ranges.high,
+            signless=~is_level & (binned.gaps[ranges.column] == 0),
+        )
+
+    def all_leaves(self, place: int) -> np.ndarray:
+        """Every condition on one column."""
+        if place not in self._all_leaves:
+            column, binned = self.columns[place], self.conditions.binned
+            allowed = np.isfinite(
+                self.conditions.costs[:2, binned.starts[column] : binned.starts[column + 1]]
+            )
+            cuts, levels = np.flatnonzero(allowed[0]), np.flatnonzero(allowed[1])
+            low = np.concatenate([cuts, 0 * cuts, levels])
+            high = np.concatenate([0 * cuts + binned.bins[column] - 1, cuts - 1, levels])
+            self._all_leaves[place] = self.leaves(Ranges(0 * low + column, low, high))
+        return self._all_leaves[place]
+
+    @cached_property
+    def coarse(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The scan's conditions on these columns: their places, their nodes, and their opposites' (0 if none)."""
+        ranges = self.conditions.coarse
+        ranges = ranges[self.place_of[ranges.column] >= 0]
+        binned = self.conditions.binned
+        is_cut = (
+            (ranges.high == binned.bins[ranges.column] - 1)
+            & ~binned.is_nominal[ranges.column]
+            & (ranges.low > 0)
+        )
+        opposites = self.leaves(Ranges(ranges.column, 0 * ranges.low, np.maximum(ranges.low - 1, 0)))
+        return self.place_of[ranges.column], self.leaves(ranges), opposites * is_cut
+
+    def numbers(self, places: np.ndarray) -> np.ndarray:
+        """Those of the columns that can be added up, as nodes."""
+        return node(NUMBER, NUMBER_BITS + self.conditions.column_bits, column=places[self.is_number[places]])
+
+
+class TreeFitness:
+    """Scores populations of trees, and keeps the best tree of each size that it has seen."""
+
+    def __init__(
+        self,
+        space: TreeSpace,
+        labels: np.ndarray,
+        credit: float,
+        max_size: int,
+        width: int,
+        by_error: bool = False,
+    ) -> None:
+        labels = np.unique(labels[space.rows], return_inverse=True)[1]
+        self.space, self.width, self._by_error = space, width, by_error
+        self._classes = pack(labels == np.arange(labels.max() + 1)[:, None])
+        self._evidence = CountEvidence(labels, credit)
+        self._stacks = workspace(width)
+        self._max_size = min(max_size, width)
+        self.front = np.zeros((width + 1, width), np.int64)
+        self.front_scores = np.full(width + 1, -np.inf)
+        self.front_bits = np.zeros(width + 1)
+        """The best tree of each size, its score and its code length."""
+
+    def __call__(self, trees: np.ndarray) -> np.ndarray:
+        counts = np.zeros((len(trees), len(self._classes)), np.int64)
+        bits, sizes = np.empty(len(trees)), np.empty(len(trees), np.int64)
+        count_true_rows(
+            trees, self.space.codes, self.space.values, self._classes, self._stacks, counts, bits, sizes
+        )
+        if self._by_error:
+            totals = self._evidence.totals
+            scores = (counts[:, -1] - counts[:, :-1].sum(axis=1) - totals[-1]) / totals.sum()
+        else:
+            scores = self._evidence.of_rules(counts) - bits
+        scores[sizes > self._max_size] = -np.inf
+        record_breakers = np.flatnonzero(scores > self.front_scores[sizes])
+        if len(record_breakers):
+            ranked = record_breakers[np.argsort(-scores[record_breakers], kind="stable")]
+            new_sizes, first = np.unique(sizes[ranked], return_index=True)
+            best = ranked[first]
+            self.front[new_sizes], self.front_scores[new_sizes] = trees[best], scores[best]
+            self.front_bits[new_sizes] = bits[best]
+        return scores
