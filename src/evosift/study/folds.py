@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from evosift.data.repeats import merge_groups, repeat_groups
 from evosift.data.table import Table
 from evosift.errors import InputError
 
@@ -37,8 +38,6 @@ class Folds:
 
 def row_units(table: Table, groups: Any = None) -> np.ndarray | None:
     """What must stay together: the given groups, joined wherever a row was pasted in more than once."""
-    from evosift.data.repeats import merge_groups, repeat_groups
-
     repeats = repeat_groups(table)
     if groups is None:
         return repeats

@@ -1,0 +1,155 @@
+"""`evosift find`."""
+
+from collections.abc import Hashable
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from cyclopts import Parameter, validators
+
+from evosift.cli.genotype_options import (
+    DEFAULT_GENOTYPE_READING,
+    Checkpoint,
+    GenotypeReading,
+    Scheduler,
+    TableOrGenotypes,
+)
+from evosift.cli.options import DEFAULT_READING, Group, Ignore, Jobs, Json, Reading, Seed
+from evosift.cli.outputs import DEFAULT_FOLDER, check_outputs
+from evosift.cli.terminal import progress_bar
+from evosift.errors import InputError
+from evosift.files import check_writable
+
+_POSITIVE = Parameter(validator=validators.Number(gt=0, lt=float("inf")))
+
+
+def find(
+    file: TableOrGenotypes,
+    /,
+    *,
+    target: str | None = None,
+    group: Group = None,
+    ignore: Ignore = (),
+    adjust: tuple[str, ...] = (),
+    weight: str | None = None,
+    task: Literal["auto", "classes", "number"] = "auto",
+    max_conditions: Annotated[int, _POSITIVE] = 10,
+    effort: Annotated[float, _POSITIVE] = 1.0,
+    max_time: Annotated[float | None, _POSITIVE] = None,
+    out: Path = DEFAULT_FOLDER,
+    seed: Seed = 0,
+    jobs: Jobs = -1,
+    json: Json = False,
+    scheduler: Scheduler = None,
+    checkpoint: Checkpoint = None,
+    genotypes: GenotypeReading = DEFAULT_GENOTYPE_READING,
+    reading: Reading = DEFAULT_READING,
+) -> None:
+    """Find the few columns that predict an outcome, and the rule that links them.
+
+    Parameters
+    ----------
+    target
+        The column that holds the outcome. For PLINK files, the default is the fam file's phenotype.
+    adjust
+        A covariate, such as age or site: find what adds to it. Repeat it for more.
+    weight
+        The column that holds sampling weights.
+    task
+        Whether an outcome written as numbers is classes or a number.
+    max_conditions
+        The most conditions that the model may have.
+    effort
+        How hard to search; 2 is about twice as long.
+    max_time
+        Seconds for all the searches together. The result is the best so far, marked as partial.
+    out
+        The folder for report.html, result.json and model.json.
+    """
+    from evosift.cli.finding_output import FILES, deliver
+    from evosift.data.genotype_files import is_genotype_file
+    from evosift.parallel import cluster
+    from evosift.study import finding
+
+    inputs = genotypes.inputs(file)
+    check_outputs(out, FILES, inputs)
+    if checkpoint is not None:
+        check_writable(checkpoint, inputs)
+        if checkpoint.resolve() in [path.resolve() for path in (out, *(out / name for name in FILES))]:
+            raise InputError(f"--checkpoint needs a file of its own, and the results go to {checkpoint}")
+    with cluster(scheduler):
+        if is_genotype_file(file):
+            data = _read_genotypes(file, target, group, ignore, adjust, weight, genotypes)
+        else:
+            genotypes.refuse_for_table(file)
+            data = _read_table(file, target, group, ignore, adjust, weight, reading)
+        with progress_bar("Searching") as progress:
+            result = finding.find(
+                **data,
+                task=task,
+                max_conditions=max_conditions,
+                effort=effort,
+                max_time=max_time,
+                checkpoint=checkpoint,
+                n_jobs=jobs,
+                random_state=seed,
+                progress=progress,
+            )
+    settings = {**result.settings, "group": group, "ignore": list(ignore), "weight": weight}
+    deliver(replace(result, settings=settings), out, json, source=file.name)
+
+
+def _read_table(
+    file: Path,
+    target: str | None,
+    group: str | None,
+    ignore: tuple[str, ...],
+    adjust: tuple[str, ...],
+    weight: str | None,
+    reading: Reading,
+) -> dict[str, Any]:
+    from evosift.data.reading import split_table
+
+    if target is None:
+        raise InputError("a table needs --target, to name the outcome's column")
+    frame = reading.read(file, target, ignore, group)
+    X, y, groups = split_table(frame, target, group, ignore)
+    covariates, weights = _named(adjust, frame), _named(() if weight is None else (weight,), frame)
+    for name in [*covariates, *weights]:
+        if name not in X.columns or (name in covariates and name in weights):
+            raise InputError(f"column {name!r} is given two roles; name it in only one option")
+    return {
+        "X": X.drop(columns=weights),
+        "y": y,
+        "groups": groups,
+        "sample_weight": X[weights[0]] if weights else None,
+        "covariates": covariates,
+    }
+
+
+def _read_genotypes(
+    file: Path,
+    target: str | None,
+    group: str | None,
+    ignore: tuple[str, ...],
+    adjust: tuple[str, ...],
+    weight: str | None,
+    reading: GenotypeReading,
+) -> dict[str, Any]:
+    packed = reading.read(file, target, adjust, ignore, group)
+    people = packed.people
+    groups, weights = (
+        None if name is None else people[_named((name,), people)[0]] for name in (group, weight)
+    )
+    if weights is not None:
+        packed = replace(
+            packed, covariate_names=[name for name in packed.covariate_names if name != weights.name]
+        )
+    return {"X": packed, "y": packed.outcome, "groups": groups, "sample_weight": weights}
+
+
+def _named(wanted: tuple[str, ...], frame: Any) -> list[Hashable]:
+    """The frame's own spelling of each name."""
+    from evosift.data.names import find_columns
+
+    return list(dict.fromkeys(frame.columns[find_columns(wanted, list(frame.columns))]))

@@ -1,0 +1,136 @@
+"""The figures of a `Finding`. Each draws on `ax`, or on a new figure, and returns the axes."""
+
+from collections.abc import Hashable, Mapping, Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from evosift.errors import InputError
+from evosift.fitness.evidence import THRESHOLD
+from evosift.report.cell_figures import plot_alone, plot_cells
+from evosift.report.drawing import BLUE, FAINT, MUTED, ORANGE, Bar, chart, draw_bars
+from evosift.study.curves import FALSE_POSITIVE_RATES, calibration, mean_roc
+from evosift.study.finding import Finding
+from evosift.study.validation import HeldOut
+
+__all__ = [
+    "plot_alone",
+    "plot_calibration",
+    "plot_cells",
+    "plot_front",
+    "plot_progress",
+    "plot_roc",
+    "plot_stability",
+]
+MOST_BARS = 15
+
+
+def plot_front(finding: Finding, ax: Axes | None = None) -> Axes:
+    """The error of the best model of each size, on the training rows and held out."""
+    front, is_number = finding.fit.front, finding.outcome.classes is None
+    ax = chart(
+        ax, "conditions in the model", "root mean squared error" if is_number else "rows misclassified"
+    )
+    sizes = [candidate.size for candidate in front]
+    ax.plot(
+        sizes, [candidate.error for candidate in front], "o--", color=MUTED, ms=3, lw=1, label="training rows"
+    )
+    if finding.held_out:
+        ax.plot(
+            sizes,
+            [finding.held_out.error_by_size[size] for size in sizes],
+            "o-",
+            color=BLUE,
+            ms=4,
+            label="held out",
+        )
+    ax.axvline(sizes[finding.fit.chosen], color=ORANGE, lw=1.2, label="chosen", zorder=1)
+    ax.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+    ax.set_ylim(0, ax.get_ylim()[1] * 1.1)
+    if not is_number:
+        ax.yaxis.set_major_formatter(PercentFormatter(1))
+    ax.legend(frameon=False, fontsize=9)
+    return ax
+
+
+def plot_roc(finding: Finding, ax: Axes | None = None) -> Axes:
+    """The held-out ROC curve, averaged over the folds."""
+    held_out = _held_out(finding)
+    if finding.outcome.classes is None:
+        raise InputError("a numeric outcome has no ROC curve")
+    rates = mean_roc(finding.outcome.values, held_out.predictions, held_out.folds, finding.weights)
+    ax = _unit_square(chart(ax, "false positive rate", "true positive rate"))
+    ax.fill_between(FALSE_POSITIVE_RATES, FALSE_POSITIVE_RATES, rates, color=BLUE, alpha=0.08, lw=0)
+    ax.plot([0, *FALSE_POSITIVE_RATES], [0, *rates], color=BLUE, lw=2)
+    return ax
+
+
+def plot_calibration(finding: Finding, ax: Axes | None = None) -> Axes:
+    """What was predicted for held-out rows against what was observed, in bins of similar predictions."""
+    bins = calibration(finding.outcome, _held_out(finding).predictions, finding.weights)
+    if finding.outcome.classes is None:
+        ax = chart(ax, f"predicted {finding.outcome.name}", "observed mean")
+        ends = [min(*bins.predicted, *bins.observed), max(*bins.predicted, *bins.observed)]
+        ax.plot(ends, ends, ":", color=MUTED, lw=1)
+    else:
+        ax = _unit_square(chart(ax, "predicted probability", "observed share"))
+    areas = 15 + 45 * bins.rows / bins.rows.max()
+    ax.scatter(bins.predicted, bins.observed, areas, color=BLUE, edgecolors="white", linewidths=0.6, zorder=3)
+    return ax
+
+
+def plot_stability(finding: Finding, ax: Axes | None = None) -> Axes:
+    """In how many outer folds each column was chosen."""
+    held_out = _held_out(finding)
+    return draw_stability(ax, finding.features, held_out.chosen, len(held_out.folds))
+
+
+def draw_stability(
+    ax: Axes | None, kept: Sequence[Hashable], chosen: Mapping[Hashable, int], folds: int
+) -> Axes:
+    names = [
+        *sorted(kept, key=lambda name: -chosen.get(name, 0)),
+        *(name for name in chosen if name not in kept),
+    ]
+    bars: list[Bar | str] = [
+        Bar(
+            str(name),
+            chosen.get(name, 0),
+            f"{chosen.get(name, 0)} of {folds}",
+            BLUE if name in kept else "#aab3bf",
+        )
+        for name in names[:MOST_BARS]
+    ]
+    if len(names) > MOST_BARS:
+        bars.append(f"and {len(names) - MOST_BARS:,} more")
+    return draw_bars(ax, bars or ["No fold chose any column."], (0, folds))
+
+
+def plot_progress(finding: Finding, ax: Axes | None = None) -> Axes:
+    """The best evidence in each generation of each stage of the search."""
+    history = finding.estimator.history_
+    ax = chart(ax, "step of the search", "evidence (bits)")
+    ax.set_prop_cycle(color=[BLUE, ORANGE, "#1b9e6b", "#7b5ea7", FAINT])
+    steps = np.arange(1, len(history) + 1)
+    for stage in history["stage"].unique():
+        bits = history["bits"].where(history["stage"] == stage)
+        ax.plot(steps, bits, "o-", ms=3 if bits.count() < 40 else 0, lw=1.6, label=stage)
+    ax.axhline(THRESHOLD, color=MUTED, ls=":", lw=1, label="needed for a finding")
+    ax.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+    ax.legend(frameon=False, fontsize=9)
+    return ax
+
+
+def _unit_square(ax: Axes) -> Axes:
+    ax.plot([0, 1], [0, 1], ":", color=MUTED, lw=1)
+    ax.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.03))
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_formatter(PercentFormatter(1, decimals=0))
+    return ax
+
+
+def _held_out(finding: Finding) -> HeldOut:
+    if finding.held_out is None:
+        raise InputError("the run was interrupted, so it has no held-out predictions to draw")
+    return finding.held_out

@@ -1,0 +1,187 @@
+"""A finding in plain words, for the terminal and the page alike."""
+
+from collections.abc import Hashable, Mapping, Sequence
+
+import numpy as np
+
+import evosift
+from evosift.data.wording import counted
+from evosift.fitness.evidence import THRESHOLD
+from evosift.report.phrases import joined, leading_score, number
+from evosift.study.association import Giveaway
+from evosift.study.cells import Cells
+from evosift.study.finding import Finding
+from evosift.study.scores import Scores
+from evosift.study.validation import TREES, HeldOut
+
+_ODDS = ((30, "a billion"), (20, "a million"), (10, "a thousand"), (6.65, "a hundred"), (-np.inf, "20"))
+
+
+def headline(finding: Finding) -> str:
+    count, covariates = len(finding.features), finding.settings["covariates"]
+    target = finding.outcome.name + (f" beyond {_some(covariates)}" if covariates else "")
+    if not count:
+        return f"Nothing found that predicts {target}"
+    return f"{count} of {counted(finding.columns, 'column')} predict{'s' * (count == 1)} {target}"
+
+
+def size(rows: int, units: int) -> str:
+    return counted(rows, "row") + (f" in {units:,} groups" if units < rows else "")
+
+
+def evidence(finding: Finding) -> str:
+    bits = f"{finding.evidence:,.1f} bits"
+    if not finding.features:
+        return f"The best evidence is {bits}, after paying for the search; a finding needs {THRESHOLD:.1f}."
+    odds = next(words for least, words in _ODDS if finding.evidence >= least)
+    return (
+        f"The evidence is {bits}, after paying for the search: "
+        f"chance alone reaches that less than once in {odds} runs."
+    )
+
+
+def cautions(finding: Finding) -> list[str]:
+    """What a reader must know before believing the rest."""
+    if finding.interrupted:
+        missing = "" if finding.held_out else ", without held-out figures"
+        return [f"Partial result: the run was interrupted. This is the best found so far{missing}."]
+    found = []
+    if finding.partial:
+        found.append("Partial result: the time limit cut the search short, so a longer run may find more.")
+    if finding.features and finding.held_out and _is_no_better_than_guessing(finding.held_out.model):
+        found.append(
+            "On held-out rows the model is not clearly better than the base rate. Confirm it on new data."
+        )
+    return found
+
+
+def giveaway(suspect: Giveaway) -> str:
+    return f"{suspect.column} nearly gives the outcome away by its {suspect.by}: {suspect.detail}."
+
+
+def giveaway_advice(suspects: Sequence[Giveaway], target: str) -> str:
+    one = len(suspects) == 1
+    return (
+        f"If {'it is' if one else 'they are'} only known once {target} is, "
+        f"run again with --ignore for {'it' if one else 'each'}."
+    )
+
+
+def without_giveaways(finding: Finding) -> str:
+    """One sentence on the second model."""
+    second = finding.without_giveaways
+    assert second is not None
+    text = f"Without {_some([suspect.column for suspect in finding.giveaways], 'or')}: {headline(second)}"
+    return text + (f", with held-out {leading_score(second.held_out.model)}." if second.held_out else ".")
+
+
+def reach(finding: Finding) -> list[str]:
+    """For "nothing found": how large an effect would have been found four times in five."""
+    outcome, lines = finding.outcome, []
+    for effect in finding.detectable:
+        rule = "one column" if effect.columns == 1 else f"{effect.columns} columns together"
+        if effect.low is None or effect.high is None:
+            lines.append(f"{rule}: too few rows for any such effect")
+        elif outcome.classes is None:
+            lines.append(f"{rule}: means of {number(effect.low)} against {number(effect.high)}")
+        else:
+            lines.append(f"{rule}: rates of {effect.low:.0%} against {effect.high:.0%}")
+    return lines
+
+
+def reach_introduction(finding: Finding) -> str:
+    return (
+        "Weaker effects are not ruled out. With "
+        f"{size(finding.rows, finding.units)}, a rule that splits the rows in half "
+        "would usually have been found if the halves differed by about:"
+    )
+
+
+def together(cells: Cells) -> str:
+    """How far the outcome moves across the cells, and across any one column's levels."""
+
+    def span(part: Cells) -> tuple[float, float]:
+        # A cell of a few rows can show any rate.
+        means = part.means[(part.rows >= min(20, part.rows.max())) & (part.weights > 0)]
+        return (float(means.min()), float(means.max())) if len(means) else (part.overall, part.overall)
+
+    def words(ends: tuple[float, float]) -> str:
+        return " to ".join(f"{end:.0%}" if cells.is_rate else number(end) for end in ends)
+
+    text = f"the {cells.measure} runs from {words(span(cells))}"
+    if len(cells.axes) == 1:
+        return f"By {cells.axes[0].name}, {text}."
+    widest = max((span(cells.alone(at)) for at in range(len(cells.axes))), key=lambda ends: ends[1] - ends[0])
+    names = joined(axis.name for axis in cells.axes)
+    return (
+        f"Across the combinations of {names}, {text}; by any one of them alone, at most from {words(widest)}."
+    )
+
+
+def score_rows(held_out: HeldOut) -> dict[str, Scores]:
+    rows = {
+        "this search": held_out.model,
+        "covariates alone": held_out.covariates,
+        "base rate" if "accuracy" in held_out.model else "the mean": held_out.base_rate,
+        "forest on all columns": held_out.all_columns,
+    }
+    return {name: scores for name, scores in rows.items() if scores}
+
+
+def stand_ins(finding: Finding) -> list[str]:
+    return [
+        f"{name}: {', '.join(f'{other} ({share:.0%})' for other, share in others.items())}"
+        for name, others in finding.stand_ins.items()
+    ]
+
+
+def left_out(reasons: Mapping[Hashable, str]) -> list[str]:
+    """One sentence for each reason, however many columns share it."""
+    by_reason: dict[str, list[object]] = {}
+    for name, reason in reasons.items():
+        by_reason.setdefault(reason, []).append(name)
+    return [f"Left out {_some(names)}: {reason}." for reason, names in by_reason.items()]
+
+
+def methods(finding: Finding) -> str:
+    """A paragraph for a paper."""
+    settings, held_out = finding.settings, finding.held_out
+    sentences = [
+        f"We searched {counted(finding.columns, 'candidate variable')} in "
+        f"{size(finding.rows, finding.units)} for rules that predict "
+        f"{finding.outcome.name}, using evosift {evosift.__version__} (seed {settings['seed']}).",
+        "Variables were chosen by a scan of combinations followed by a "
+        "genetic algorithm, and rules by genetic "
+        f"programming; the model is a sum of points over at most {settings['max_conditions']} conditions.",
+        f"The analysis was adjusted for {joined(settings['covariates'])}." if settings["covariates"] else "",
+        "Rows were weighted." if finding.weights is not None else "",
+        "Evidence is the log2 ratio of a rule's marginal likelihood to "
+        "that of the null model, less the rule's "
+        f"code length, which pays for the search; a finding required {THRESHOLD:.1f} bits (a false-positive "
+        "rate of at most 5%).",
+        f"The model used {joined(finding.features)} ({finding.evidence:,.1f} bits)."
+        if finding.features
+        else f"No rule reached that threshold (best: {finding.evidence:,.1f} bits).",
+        "The search was stopped early." if finding.partial else "",
+    ]
+    if held_out:
+        grouping = ", keeping groups whole" if finding.units < finding.rows else ""
+        forest = held_out.all_columns
+        sentences += [
+            f"Performance was estimated by {len(held_out.folds)}-fold stratified cross-validation{grouping}, "
+            f"with the whole search repeated in each fold: {leading_score(held_out.model)}.",
+            f"A {TREES}-tree random forest on all variables reached {leading_score(forest)}."
+            if forest
+            else "",
+        ]
+    return " ".join(filter(None, sentences))
+
+
+def _is_no_better_than_guessing(scores: Scores) -> bool:
+    return any(name in scores and scores[name].low <= chance for name, chance in (("auc", 0.5), ("r2", 0)))
+
+
+def _some(names: list, word: str = "and", most: int = 6) -> str:
+    return joined(
+        names if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1:,} more"], word
+    )

@@ -1,0 +1,44 @@
+"""Numbers and lists as a reader wants them, in the terminal and on the page alike."""
+
+from collections.abc import Iterable
+
+from evosift.study.scores import Estimate, Scores
+
+SCORE_NAMES = {
+    "auc": "AUC",
+    "accuracy": "accuracy",
+    "log_loss": "log loss",
+    "r2": "R-squared",
+    "rmse": "RMSE",
+}
+
+
+def number(value: float, compact: bool = False) -> str:
+    """Three significant digits, but every digit before the point."""
+    if compact:
+        for size, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
+            if 10 * size <= abs(value) < 1e13:
+                return f"{value / size:.4g}{suffix}"
+        return f"{value + 0.0:.4g}"
+    return f"{value:,.0f}" if 100 <= abs(value) < 1e12 else f"{value + 0.0:.3g}"
+
+
+def score(name: str, value: float) -> str:
+    if name == "accuracy":
+        return f"{value:.1%}"
+    return number(value) if name == "rmse" or abs(value) >= 100 else f"{round(value, 3) + 0.0:.3f}"
+
+
+def interval(name: str, estimate: Estimate) -> str:
+    return f"{score(name, estimate.low)} to {score(name, estimate.high)}"
+
+
+def leading_score(scores: Scores) -> str:
+    """The first figure with its interval: `AUC 0.810 (95% interval 0.780 to 0.840)`."""
+    name, estimate = next(iter(scores.items()))
+    return f"{SCORE_NAMES[name]} {score(name, estimate.value)} (95% interval {interval(name, estimate)})"
+
+
+def joined(names: Iterable[object], word: str = "and") -> str:
+    *first, last = [str(name) for name in names] or [""]
+    return f"{', '.join(first)} {word} {last}" if first else last

@@ -1,0 +1,59 @@
+"""What the page of a `Selection` shows."""
+
+from collections.abc import Callable
+from typing import Any
+
+from matplotlib.axes import Axes
+
+import evosift
+from evosift.data.wording import counted
+from evosift.report import finding_text
+from evosift.report.drawing import BLUE, MUTED, ORANGE, as_svg, chart
+from evosift.report.figures import draw_stability
+from evosift.report.phrases import joined, leading_score
+from evosift.study.selection import Selection
+
+
+def selection_context(selection: Selection) -> dict[str, Any]:
+    kept = f"{len(selection.features):,} of {counted(selection.columns, 'column')}"
+    rows = {
+        "chosen columns": selection.held_out,
+        "all columns": selection.all_columns,
+        "base rate": selection.base_rate,
+    }
+    return {
+        "selection": selection,
+        "title": f"{kept} chosen to predict {selection.outcome.name}"
+        if selection.beats_chance
+        else f"Nothing found that predicts {selection.outcome.name}",
+        "notes": [*selection.notes, *finding_text.left_out(selection.left_out)],
+        "methods": _methods(selection),
+        "scores": {label: scores for label, scores in rows.items() if scores},
+        "stability": as_svg(draw_stability, None, selection.features, selection.chosen, len(selection.folds)),
+        "front": as_svg(_restyled, selection.selector.plot_front, "columns"),
+        "progress": as_svg(_restyled, selection.selector.plot_history, "generation"),
+        "text": finding_text,
+    }
+
+
+def _restyled(plot: Callable[[Axes], Axes], x_label: str) -> Axes:
+    """One of the selector's own plots, in the page's style."""
+    ax = chart(None, x_label, "score in the search")
+    ax.set_prop_cycle(color=[BLUE, ORANGE, MUTED])
+    plot(ax).legend(frameon=False, fontsize=9)
+    return ax
+
+
+def _methods(selection: Selection) -> str:
+    settings, rival = selection.settings, selection.all_columns
+    return (
+        f"We selected among {counted(selection.columns, 'candidate variable')} in "
+        f"{finding_text.size(selection.rows, selection.folds.unit_count)} "
+        f"to predict {selection.outcome.name} "
+        f"with the model '{settings['model']}', using the genetic algorithm of evosift {evosift.__version__} "
+        f"(seed {settings['seed']}) with cross-validated {settings['scoring']} as its fitness. "
+        f"It chose {joined(selection.features)}. Performance was "
+        f"estimated in {len(selection.folds)} stratified "
+        f"outer folds, with the whole selection repeated in each: {leading_score(selection.held_out)}."
+        + (f" The same model on all variables reached {leading_score(rival)}." if rival else "")
+    )

@@ -1,0 +1,63 @@
+"""A model's score card as HTML, for notebooks and the report."""
+
+from html import escape
+
+import numpy as np
+
+from evosift.rules.model import Model, softmax
+from evosift.rules.printing import Line, format_label, format_model, format_number, reading, score_card
+
+# Colours are translucent or inherited, so that the card suits light and dark notebooks.
+_STYLE = """<style>
+.evosift-card{max-width:60rem;overflow-wrap:anywhere;line-height:1.45}
+.evosift-card .line{display:flex;flex-wrap:wrap;gap:.15em 1em;align-items:baseline;padding:.5em 0;
+ border-bottom:1px solid #8883;break-inside:avoid}
+.evosift-card .points{min-width:3.6em;text-align:right;font-weight:700;font-variant-numeric:tabular-nums}
+.evosift-card .test{flex:1 1 9em;font-family:ui-monospace,Menlo,Consolas,monospace;font-size:.92em}
+.evosift-card .standing{margin-left:auto;padding:0 .7em;border-radius:1em;font-size:.78em;background:#8882}
+.evosift-card .established{background:#1b9e6b33}
+.evosift-card .tentative{background:#e0a02030}
+.evosift-card .classes{flex-basis:100%;display:flex;flex-wrap:wrap;gap:0 1.1em;font-size:.88em}
+.evosift-card .reading{margin:.8em 0 .4em;font-size:.92em}
+.evosift-card .scale{display:flex;max-width:30em;text-align:center;font-size:.85em}
+.evosift-card .scale span{flex:1;padding:.2em 0;background:#8881}
+</style>"""
+_TOTALS = np.arange(-3.0, 4.0)
+
+
+def model_card(model: Model) -> str:
+    """The lines whose points are added up, and how to read the total. Every name and value is escaped."""
+    if model.terms or model.slopes:
+        lines = "".join(_line(line, model) for line in score_card(model))
+        body = f'{lines}<p class="reading">Add up the points. {escape(reading(model))}</p>{_scale(model)}'
+    else:
+        body = f'<p class="test">{escape(format_model(model))}</p>'
+    return f'{_STYLE}<div class="evosift-card">{body}</div>'
+
+
+def _line(line: Line, model: Model) -> str:
+    test = f'<span class="test">{escape(line.text)}</span>'
+    if line.standing:
+        test += f'<span class="standing {line.standing}">{line.standing}</span>'
+    if model.classes is None or len(line.points) == 1:
+        return f'<div class="line"><span class="points">{_signed(line.points[0])}</span>{test}</div>'
+    # A column for each class would not fit a phone, so the classes that get points flow below the test.
+    points = "".join(
+        f"<span>{escape(format_label(label))} <b>{_signed(value)}</b></span>"
+        for label, value in zip(model.classes, line.points, strict=True)
+        if value
+    )
+    return f'<div class="line">{test}<span class="classes">{points}</span></div>'
+
+
+def _scale(model: Model) -> str:
+    """Totals with their probabilities, so that two classes can be scored without a calculator."""
+    if model.classes is None or len(model.classes) != 2:
+        return ""
+    steps = zip(_TOTALS, softmax(_TOTALS[:, None])[:, 1], strict=True)
+    cells = "".join(f"<span><b>{_signed(total)}</b><br>{chance:.0%}</span>" for total, chance in steps)
+    return f'<div class="scale"><span>total<br>P</span>{cells}</div>'
+
+
+def _signed(value: float) -> str:
+    return ("+" if value > 0 else "") + format_number(value)

@@ -1,0 +1,221 @@
+"""The whole study of one outcome: the model, and how far to trust it."""
+
+import itertools
+from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from evosift.data import linkage
+from evosift.data.binning import Binned
+from evosift.data.genotypes import Genotypes
+from evosift.errors import InputError
+from evosift.estimators.rule_models import RuleClassifier, RuleRegressor
+from evosift.rules.model import Fit
+from evosift.study.association import MOST_STAND_INS, Giveaway, find_giveaways, find_stand_ins
+from evosift.study.cells import Cells, tabulate
+from evosift.study.finding_record import record
+from evosift.study.folds import Folds, outer_folds
+from evosift.study.outcome import Outcome, Task
+from evosift.study.power import Detectable, detectable_effects
+from evosift.study.sample import Sample, prepare
+from evosift.study.validation import HeldOut, validate
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Finding:
+    """What `find` returns. `to_dict()` is result.json, and `evosift.write_report` draws it."""
+
+    estimator: RuleClassifier | RuleRegressor
+    """Fitted on all rows, ready to predict, save and export."""
+    outcome: Outcome
+    weights: np.ndarray | None
+    units: int
+    """The number of independent groups of rows."""
+    columns: int
+    """The number of columns that were searched."""
+    left_out: dict[Hashable, str]
+    notes: tuple[str, ...]
+    settings: dict[str, Any]
+    cells: Cells | None = None
+    detectable: tuple[Detectable, ...] = ()
+    held_out: HeldOut | None = None
+    """None only after an interruption."""
+    stand_ins: dict[Hashable, dict[Hashable, float]] = field(default_factory=dict)
+    giveaways: tuple[Giveaway, ...] = ()
+    without_giveaways: "Finding | None" = None
+    interrupted: bool = False
+
+    @property
+    def fit(self) -> Fit:
+        return self.estimator.fit_
+
+    @property
+    def features(self) -> list[Hashable]:
+        return self.fit.model.features
+
+    @property
+    def rule(self) -> str:
+        return self.estimator.rule_
+
+    @property
+    def evidence(self) -> float:
+        return self.fit.evidence
+
+    @property
+    def rows(self) -> int:
+        return len(self.outcome.values)
+
+    @property
+    def partial(self) -> bool:
+        """Whether the time limit or an interruption cut any search short."""
+        return self.interrupted or self.fit.partial or (self.held_out is not None and self.held_out.partial)
+
+    def to_dict(self) -> dict[str, Any]:
+        return record(self)
+
+    def __repr__(self) -> str:
+        return f"Finding(features={self.features!r}, evidence={self.evidence:.1f}, rows={self.rows})"
+
+
+def find(
+    X: Any,
+    y: Any,
+    groups: Any = None,
+    *,
+    sample_weight: Any = None,
+    covariates: Sequence[Hashable] | None = None,
+    task: Task = "auto",
+    max_conditions: int = 10,
+    effort: float = 1.0,
+    max_time: float | None = None,
+    checkpoint: str | Path | None = None,
+    n_jobs: int | None = None,
+    random_state: int = 0,
+    progress: Callable[[int, int], None] | None = None,
+) -> Finding:
+    """Fit a rule model, and repeat the whole fit in five outer folds to see how well it holds up.
+
+    Parameters
+    ----------
+    X, y
+        A table as it is, or `Genotypes`; and the outcome. Rows with no outcome are left out.
+    groups
+        Each row's patient, family or site. A group is counted once and never split.
+    sample_weight
+        Sampling weights, used in the fit and in the held-out figures.
+    covariates
+        Columns of X to adjust for: the finding is what adds to them.
+    task
+        "classes" or "number" settles how a numeric outcome is read.
+    max_conditions, effort, checkpoint, n_jobs
+        As for `RuleClassifier`. Only the fit on all rows is checkpointed.
+    max_time
+        Seconds for all the searches together, shared evenly among them.
+    random_state
+        The same seed gives the same result, whatever `n_jobs`.
+    progress
+        Called with the number of fits done, and their total.
+    """
+    if not isinstance(random_state, int | np.integer) or random_state < 0:
+        raise InputError(f"the seed must be a whole number, 0 or more, not {random_state!r}")
+    if max_time is not None and not (isinstance(max_time, Real) and max_time > 0):
+        raise InputError(f"max_time must be a number of seconds above 0, not {max_time!r}")
+    sample = prepare(X, y, groups, sample_weight, [] if covariates is None else list(covariates), task)
+    outcome = sample.outcome
+    folds = outer_folds(outcome.values, sample.units, numeric=outcome.classes is None, seed=random_state)
+    binned = None if sample.table is None else Binned.from_table(sample.table)
+    suspects = [] if binned is None else find_giveaways(binned, outcome, folds)
+    suspects = [suspect for suspect in suspects if suspect.column not in sample.covariates]
+    fits = (len(folds) + 1) * (2 if 0 < len(suspects) < sample.searched_columns else 1)
+    done = itertools.count(1)
+    study = _Study(
+        folds=folds,
+        settings={
+            "seed": int(random_state),
+            "task": "number" if outcome.classes is None else "classes",
+            "covariates": sample.covariates,
+            "max_conditions": max_conditions,
+            "effort": effort,
+            "max_time": max_time,
+        },
+        seconds_each=None if max_time is None else max_time / fits,
+        n_jobs=n_jobs,
+        advance=lambda: progress(next(done), fits) if progress else None,
+    )
+    finding = study.run(sample, binned, checkpoint)
+    return study.add_giveaways(finding, sample, suspects) if suspects and finding.features else finding
+
+
+@dataclass(frozen=True)
+class _Study:
+    folds: Folds
+    settings: dict[str, Any]
+    seconds_each: float | None
+    n_jobs: int | None
+    advance: Callable[[], None]
+
+    def run(self, sample: Sample, binned: Binned | None, checkpoint: str | Path | None) -> Finding:
+        estimator = (RuleRegressor if sample.outcome.classes is None else RuleClassifier)(
+            max_conditions=self.settings["max_conditions"],
+            covariates=sample.covariates or None,
+            effort=self.settings["effort"],
+            max_time=self.seconds_each,
+            checkpoint=checkpoint,
+            n_jobs=self.n_jobs,
+            random_state=self.settings["seed"],
+        ).fit(sample.X, sample.y, groups=sample.groups, sample_weight=sample.weights)
+        self.advance()
+        finding = self._describe(estimator, sample)
+        # An interruption from here on still leaves the model.
+        with suppress(KeyboardInterrupt):
+            if not estimator.interrupted_:
+                codes = None if binned is None else binned.codes
+                return replace(
+                    finding,
+                    held_out=validate(
+                        estimator, sample, codes, self.folds, self.settings["seed"], self.advance
+                    ),
+                    stand_ins=self._stand_ins(sample, binned, finding.features),
+                )
+        return replace(finding, interrupted=True)
+
+    def add_giveaways(self, finding: Finding, sample: Sample, suspects: list[Giveaway]) -> Finding:
+        finding = replace(finding, giveaways=tuple(suspects))
+        rest = sample.without([suspect.column for suspect in suspects])
+        if finding.interrupted or not rest.searched_columns or rest.table is None:
+            return finding
+        try:
+            second = self.run(rest, Binned.from_table(rest.table), checkpoint=None)
+        except KeyboardInterrupt:
+            return replace(finding, interrupted=True)
+        return replace(finding, without_giveaways=second, interrupted=second.interrupted)
+
+    def _describe(self, estimator: RuleClassifier | RuleRegressor, sample: Sample) -> Finding:
+        model, units, columns = estimator.fit_.model, self.folds.unit_count, sample.searched_columns
+        notes = tuple(dict.fromkeys([*sample.notes, *estimator.fit_.notes]))
+        outcome, weights = sample.outcome, sample.weights
+        finding = Finding(estimator, outcome, weights, units, columns, sample.left_out, notes, self.settings)
+        if model.features:
+            table = sample.read(model.columns, np.arange(finding.rows))
+            return replace(finding, cells=tabulate(model, table, outcome, weights))
+        # Unequal weights waste rows, by Kish's formula.
+        efficiency = 1.0 if weights is None else weights.mean() ** 2 / (weights**2).mean()
+        return replace(finding, detectable=tuple(detectable_effects(outcome, units * efficiency, columns)))
+
+    def _stand_ins(
+        self, sample: Sample, binned: Binned | None, features: list[Hashable]
+    ) -> dict[Hashable, dict[Hashable, float]]:
+        if binned is not None:
+            found = find_stand_ins(binned, features, self.folds)
+        else:
+            assert isinstance(sample.X, Genotypes)
+            linked = {
+                name: linkage.stand_ins(sample.X, name).drop(features, errors="ignore") for name in features
+            }
+            found = {name: r2.head(MOST_STAND_INS).to_dict() for name, r2 in linked.items()}
+        return {name: others for name, others in found.items() if others}
