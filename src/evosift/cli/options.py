@@ -32,7 +32,9 @@ Target = Annotated[str, Parameter(help="The column that holds the outcome.")]
 Group = Annotated[
     str | None, Parameter(help="The column that names the patient, or other unit, with several rows.")
 ]
-Ignore = Annotated[tuple[str, ...], Parameter(help="A column to leave out. Repeat it for more.")]
+Ignore = Annotated[
+    tuple[str, ...], Parameter(help="A column to leave out. Repeat it for more.", show_default=False)
+]
 Seed = Annotated[
     int,
     Parameter(help="The same seed gives the same result.", validator=validators.Number(gte=0, lt=2**32)),
@@ -48,7 +50,7 @@ def _some_workers(_: object, jobs: int | None) -> None:
 Jobs = Annotated[int, Parameter(help="Workers to use; -1 is all cores.", validator=_some_workers)]
 
 
-@Parameter(name="*", group="Reading the file")
+@Parameter(name="*", group="Reading the file", show_default=False)
 @dataclass(frozen=True, kw_only=True)
 class Reading:
     """How to read a table, where the file itself does not say.

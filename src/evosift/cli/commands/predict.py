@@ -16,8 +16,9 @@ def predict(
 ) -> None:
     """Apply a saved model to new rows.
 
-    Writes CSV: the file's own columns, then the prediction and each class's probability. Columns are matched
-    by name, and only those that the model uses are needed. FILE may also be PLINK or VCF.
+    Writes CSV: the file's own columns, then the prediction and each class's probability.
+
+    Columns are matched by name, and only those that the model uses are needed. FILE may be PLINK or VCF.
 
     Parameters
     ----------

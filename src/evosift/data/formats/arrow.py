@@ -59,9 +59,10 @@ class ArrowBlock:
         try:
             if not cells[:_PROBE].cast(pa.timestamp("us")).null_count < min(_PROBE, len(cells)):
                 return None
-            return cells.cast(pa.timestamp("us")).to_numpy()
+            dates = cells.cast(pa.timestamp("us")).to_numpy()
         except pa.ArrowInvalid:
             return None
+        return None if (dates < np.datetime64("0001-01-01")).any() else dates
 
 
 def _floats(cells: Any, mark: str | None) -> np.ndarray | None:
@@ -90,7 +91,7 @@ def _has_leading_zero(chunk: Any) -> bool:
 
 def parse(text: str, separator: str, width: int, first_row: int) -> ArrowBlock | None:
     """The lines of `text` as rows, or None unless each is one whole row of `width` cells."""
-    if separator == " " or not separator.isascii() or text.startswith("\ufeff"):
+    if separator == " " or not separator.isascii() or text.startswith("\ufeff") or "\0" in text:
         return None
     if '"' in text and (f'{separator} "' in text or text.count('"', text.rfind("\n", 0, -1) + 1) % 2):
         return None

@@ -108,26 +108,30 @@ def _likeliest_separator(lines: list[str]) -> str:
     """The one that cuts the most lines into the same number of cells. Titles mislead `csv.Sniffer`."""
     if lines and _PLINK_HEADER.match(lines[0]):
         return " "
-
-    def agreement(separator: str) -> float:
-        if separator != " " and not any(separator in line for line in lines[:40]):
-            return 0
-        try:
-            records = _reader(lines, separator)
-            widths = [len(record) for record in islice(records, 60) if any(record)]
-        except csv.Error:
-            return 0
-        counts = Counter(width for width in widths if width > 1)
-        if not counts:
-            return 0
-        # Rows may lack their last cells, so a header that has the separator also counts.
-        return (max(counts.values()) + counts.total() + (widths[0] > 1)) / (2 * len(widths) + 1)
-
-    scores = {separator: agreement(separator) for separator in _SEPARATORS}
+    scores = {separator: _agreement(_widths(lines, separator)) for separator in _SEPARATORS}
     best = max(scores, key=scores.__getitem__)
-    if (scores[best] < 0.5 or (best == "\t" and scores[best] < 0.9)) and agreement(" ") == 1:
-        return " "
-    return best if scores[best] > 0.3 else ","
+    if scores[best] < (0.9 if best == "\t" else 0.5):
+        widths = _widths(lines, " ")
+        # R leaves the column of row names out of the header.
+        if len(widths) > 1 and min(widths) > 1 and widths[1] - widths[0] in (0, 1):
+            usual = widths[1:].count(widths[1]) / len(widths[1:])
+            best = " " if usual > 0.9 else best
+    return best if best == " " or scores[best] > 0.3 else ","
+
+
+def _widths(lines: list[str], separator: str) -> list[int]:
+    if separator != " " and not any(separator in line for line in lines[:40]):
+        return []
+    try:
+        return [len(record) for record in islice(_reader(lines, separator), 60) if any(record)]
+    except csv.Error:
+        return []
+
+
+def _agreement(widths: list[int]) -> float:
+    """Rows may lack their last cells, so every line with the separator counts, and the header a little more."""
+    counts = Counter(width for width in widths if width > 1)
+    return (max(counts.values()) + counts.total() + (widths[0] > 1)) / (2 * len(widths) + 1) if counts else 0
 
 
 def _reader(lines: Iterable[str], separator: str, strict: bool = False) -> Any:
@@ -180,6 +184,7 @@ def _blocks(path: Path, encoding: str, separator: str, grid: Grid) -> Iterator[B
 
                 block = parse(text, separator, grid.width, row)
             if block is None:
-                block = grid.squared(list(_records(io.StringIO(text), stream, separator, row)), row)
+                records = list(_records(io.StringIO(text), stream, separator, row))
+                block = grid.squared(records, row, may_be_short=separator != " ")
             row += len(block.rows)
             yield block

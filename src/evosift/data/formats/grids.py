@@ -48,7 +48,7 @@ class Grid:
             block = following
         yield self._without_foot(self._data_rows(block, keep_empty))
 
-    def squared(self, records: list[list[str]], first_row: int) -> PlainBlock:
+    def squared(self, records: list[list[str]], first_row: int, may_be_short: bool = True) -> PlainBlock:
         """Records of any length as a block. Short ones end in gaps; long ones are refused."""
         for row, record in enumerate(records, start=first_row):
             if len(record) == self.width:
@@ -59,6 +59,8 @@ class Grid:
                     f"({quoted(extra[0])} is left over); a cell that holds the separator needs quotes"
                 )
             if any(map(str.strip, record)) and any(self.layout.header[len(record) :]):
+                if not may_be_short:
+                    raise InputError(f"row {row} lacks a cell; between spaces, write a gap as NA")
                 self._rows[_SHORT].append(row)
             record[:] = record[: self.width] + [""] * (self.width - len(record))
         return plain_block(records, self.width, first_row)
