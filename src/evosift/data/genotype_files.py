@@ -9,9 +9,11 @@ import pandas as pd
 
 from evosift.data import plink, vcf
 from evosift.data.genotypes import Genotypes
+from evosift.data.names import find_columns, match_names, name_key
 from evosift.data.phenotypes import FAM_COLUMN, decode_fam_phenotype, join_phenotypes, read_phenotypes
 from evosift.data.variants import filter_variants
-from evosift.errors import InputError, require_columns
+from evosift.data.wording import listed
+from evosift.errors import InputError
 
 
 def is_genotype_file(path: Path) -> bool:
@@ -61,30 +63,44 @@ def read_genotypes(
     """
     if not (0 <= min_maf <= 0.5 and 0 <= max_missing <= 1):
         raise InputError(f"min_maf must be 0 to 0.5 and max_missing 0 to 1, not {min_maf} and {max_missing}")
-    table, notes = None, list[str]()
-    if pheno is not None:
-        table, notes = read_phenotypes(pheno if isinstance(pheno, pd.DataFrame) else Path(pheno), target)
-    offered = [] if table is None else list(table.columns.drop(["FID", "IID"], errors="ignore"))
-    genotypes = _read_calls(Path(path), uses_fam=target == FAM_COLUMN and target not in offered).noting(
-        *notes
-    )
-    if table is not None:
-        genotypes = join_phenotypes(genotypes, table)
+    genotypes, offered = _read_joined(Path(path), pheno, target)
     if group in ("FID", "IID"):
         genotypes = replace(genotypes, people=genotypes.people.assign(**{group: genotypes.samples[group]}))
     if target is not None:
-        genotypes = _with_target(genotypes, target, has_pheno=table is not None)
+        genotypes = _with_target(genotypes, target, has_pheno=pheno is not None)
+    genotypes, ignored = _without(genotypes, _as_list(ignore))
     if covariates is None:
-        covariates = [] if target is None else [name for name in offered if name not in (target, group)]
-    genotypes = _with_columns(genotypes, _listed(covariates), _listed(ignore), group)
+        apart = [genotypes.target, *_spelt(genotypes, [] if group is None else [group])]
+        covariates = [] if target is None else [name for name in offered if name not in apart]
+    genotypes = _with_covariates(
+        genotypes, [name for name in _spelt(genotypes, _as_list(covariates)) if name not in ignored]
+    )
     return genotypes if keep_all else filter_variants(genotypes, min_maf, max_missing)
+
+
+def _read_joined(
+    path: Path, pheno: str | PathLike[str] | pd.DataFrame | None, target: str | None
+) -> tuple[Genotypes, list[str]]:
+    """The genotypes, and the columns that the phenotype table adds."""
+    if pheno is None:
+        return _read_calls(path, uses_fam=name_key(target) == FAM_COLUMN), []
+    table, notes = read_phenotypes(pheno if isinstance(pheno, pd.DataFrame) else Path(pheno), target)
+    offered = list(table.columns.drop(["FID", "IID"], errors="ignore"))
+    uses_fam = name_key(target) == FAM_COLUMN and match_names([target], offered) == [None]
+    return join_phenotypes(_read_calls(path, uses_fam).noting(*notes), table), offered
+
+
+def _spelt(genotypes: Genotypes, names: list[str]) -> list[str]:
+    """Names of the people's columns, as the files spell them."""
+    columns = list(genotypes.people.columns)
+    return [columns[place] for place in find_columns(names, columns)]
 
 
 def _is_vcf(path: Path) -> bool:
     return path.name.lower().endswith(vcf.SUFFIXES)
 
 
-def _listed(names: Sequence[str]) -> list[str]:
+def _as_list(names: Sequence[str]) -> list[str]:
     return [names] if isinstance(names, str) else list(names)
 
 
@@ -99,9 +115,9 @@ def _read_calls(path: Path, uses_fam: bool) -> Genotypes:
 
 
 def _with_target(genotypes: Genotypes, target: str, has_pheno: bool) -> Genotypes:
-    if target not in genotypes.people.columns and not has_pheno:
+    if not has_pheno and match_names([target], list(genotypes.people.columns)) == [None]:
         raise InputError(f"the genotype file has no column {target!r}; give a phenotype file with --pheno")
-    require_columns([target], genotypes.people.columns)
+    [target] = _spelt(genotypes, [target])
     known = genotypes.people[target].notna().to_numpy()
     if not known.any():
         raise InputError(f"nobody with genotypes has a value of {target!r}")
@@ -110,18 +126,20 @@ def _with_target(genotypes: Genotypes, target: str, has_pheno: bool) -> Genotype
     return replace(genotypes, target=target)
 
 
-def _with_columns(
-    genotypes: Genotypes, covariates: list[str], ignore: list[str], group: str | None
-) -> Genotypes:
-    if genotypes.target in covariates:
+def _without(genotypes: Genotypes, ignore: list[str]) -> tuple[Genotypes, list[str]]:
+    """Drop the names that are variants. Returns the others too, which must be columns of the people."""
+    if not ignore:
+        return genotypes, []
+    dropped = genotypes.columns.isin(ignore)
+    variants = set(genotypes.columns[dropped])
+    return genotypes.take_variants(~dropped), _spelt(
+        genotypes, [name for name in ignore if name not in variants]
+    )
+
+
+def _with_covariates(genotypes: Genotypes, names: list[str]) -> Genotypes:
+    if genotypes.target in names:
         raise InputError(f"{genotypes.target!r} cannot be both the target and a covariate")
-    columns = genotypes.people.columns
-    require_columns([*covariates, *([] if group is None else [group])], columns)
-    if variants := [name for name in ignore if name not in columns]:
-        dropped = genotypes.columns.isin(variants)
-        require_columns(variants, [*columns, *genotypes.columns[dropped]])
-        genotypes = genotypes.take_variants(~dropped)
-    covariates = [name for name in covariates if name not in ignore]
-    if covariates:
-        genotypes = genotypes.noting(f"Covariates: {', '.join(map(str, covariates))}.")
-    return replace(genotypes, covariate_names=covariates)
+    if names:
+        genotypes = genotypes.noting(f"Covariates: {listed(names, 12)}.")
+    return replace(genotypes, covariate_names=names)

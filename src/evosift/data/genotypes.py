@@ -14,6 +14,7 @@ MISSING = 3
 
 UNKNOWN_ALLELE = "0"
 BLOCK_BYTES = 1 << 20
+FINGERPRINT_VARIANTS = 200
 
 # Calls keep the two-bit codes of a PLINK bed file, which can so be read without conversion.
 _CODE_OF_COUNT = np.array([0b11, 0b10, 0b00, 0b01], np.uint8)
@@ -141,7 +142,10 @@ class Genotypes:
         names = list(variants)
         positions = self.columns.get_indexer(pd.Index(names, dtype=object))
         if (positions < 0).any():
-            raise InputError(f"the genotypes have no variant {names[positions.argmin()]!r}")
+            hint = (
+                "; read with keep_all=True if it was filtered out" if len(self.calls) > self.shape[1] else ""
+            )
+            raise InputError(f"the genotypes have no variant {names[positions.argmin()]!r}{hint}")
         return self.take_variants(positions)
 
     def noting(self, *notes: str) -> Self:
@@ -156,6 +160,11 @@ class Genotypes:
         """Copies of the counted allele for these variants, with NaN for a missing call."""
         chosen = self.select(variants)
         return pd.DataFrame(np.array([0.0, 1.0, 2.0, np.nan])[chosen.counts().T], columns=chosen.columns)
+
+    def fingerprint(self) -> pd.DataFrame:
+        """Enough variants, from all over the genome, to tell any two people apart."""
+        spread = self.take_variants(slice(None, None, max(1, self.shape[1] // FINGERPRINT_VARIANTS)))
+        return spread.to_frame(spread.columns)
 
     def alleles(self, variants: Iterable[Any]) -> dict[Any, tuple[str, str]]:
         """The counted and the other allele of these variants."""

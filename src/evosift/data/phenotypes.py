@@ -7,7 +7,7 @@ import pandas as pd
 from pandas.api import types
 
 from evosift.data.genotypes import Genotypes
-from evosift.data.names import refuse_repeated
+from evosift.data.names import name_key, refuse_repeated
 from evosift.data.reading import read_table
 from evosift.errors import InputError
 
@@ -52,7 +52,9 @@ def read_phenotypes(source: Path | pd.DataFrame, target: str | None) -> tuple[pd
         raise InputError(f"two columns of the phenotype file are named {repeated!r}")
     for name in table.columns.drop(["FID", "IID"], errors="ignore"):
         if types.is_numeric_dtype(table[name]):
-            gaps = _coded_gaps(table[name], is_target=name == target, has_families="FID" in table.columns)
+            gaps = _coded_gaps(
+                table[name], is_target=name_key(name) == name_key(target), has_families="FID" in table.columns
+            )
             if gaps.any():
                 codes = " and ".join(f"{code:g}" for code in sorted(set(table[name][gaps])))
                 notes.append(f"In {name!r}, {codes} ({gaps.sum():,} people) is read as missing, as in PLINK.")
@@ -94,7 +96,8 @@ def join_phenotypes(genotypes: Genotypes, table: pd.DataFrame) -> Genotypes:
     joined = genotypes.take(found)
     columns = table.set_axis(theirs)[matched].loc[ours[found]].reset_index(drop=True)
     columns = columns.drop(columns=["FID", "IID"], errors="ignore")
-    people = pd.concat([columns, joined.people.drop(columns=columns.columns, errors="ignore")], axis=1)
+    replaced = [name for name in joined.people.columns if name in map(name_key, columns.columns)]
+    people = pd.concat([columns, joined.people.drop(columns=replaced)], axis=1)
     return replace(joined, people=people).noting(
         f"Joined {found.sum():,} people by ID; {(~found).sum():,} had genotypes only and "
         f"{(~matched).sum():,} had phenotypes only."

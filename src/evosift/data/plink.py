@@ -1,6 +1,7 @@
 """PLINK 1 file sets: calls in a bed file, variants in a bim file and people in a fam file."""
 
 import csv
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,15 +14,9 @@ from evosift.errors import InputError
 
 SUFFIXES = (".bed", ".bim", ".fam")
 MAGIC = b"\x6c\x1b\x01"
-BIM_COLUMNS = {
-    "chromosome": "category",
-    "id": "str",
-    "centimorgans": "float32",
-    "position": "int64",
-    "counted": "category",
-    "other": "category",
-}
-FAM_COLUMNS = dict.fromkeys(["FID", "IID", "father", "mother", "sex", "phenotype"], "str")
+BIM_COLUMNS = ["chromosome", "id", "centimorgans", "position", "counted", "other"]
+FAM_COLUMNS = ["FID", "IID", "father", "mother", "sex", "phenotype"]
+LINES_AT_ONCE = 20_000
 
 
 def file_set(path: Path) -> list[Path]:
@@ -36,7 +31,7 @@ def read_plink(path: Path) -> Genotypes:
     for part in (bed, bim, fam):
         if not part.is_file():
             raise InputError(f"there is no file {part}; PLINK data is a bed, a bim and a fam file together")
-    people = _read_columns(fam, FAM_COLUMNS)
+    people = pd.concat(_read_columns(fam, FAM_COLUMNS))
     variants = variant_table(_read_columns(bim, BIM_COLUMNS))
     genotypes = Genotypes.from_packed(
         _read_bed(bed, len(variants), len(people)), variants, people[["FID", "IID"]]
@@ -45,27 +40,28 @@ def read_plink(path: Path) -> Genotypes:
     return replace(genotypes, people=people[["phenotype"]].assign(sex=sex))
 
 
-def _read_columns(path: Path, types: dict[str, str]) -> pd.DataFrame:
-    expected = f"{path} must have {len(types)} columns on every line ({', '.join(types)})"
+def _read_columns(path: Path, names: list[str]) -> Iterator[pd.DataFrame]:
+    """Blocks of lines, every cell but the position as text."""
+    types = {place: "int64" if name == "position" else "str" for place, name in enumerate(names)}
     try:
-        table = pd.read_csv(
+        with pd.read_csv(
             path,
             sep=r"\s+",
             header=None,
-            dtype=dict(enumerate(types.values())),
-            keep_default_na=False,
-            na_values=[""],
+            dtype=types,
+            na_filter=False,
             quoting=csv.QUOTE_NONE,
             encoding_errors="replace",
-        )
+            chunksize=LINES_AT_ONCE,
+        ) as blocks:
+            for block in blocks:
+                wrong = (block.iloc[:, -1] == "") | (block.shape[1] != len(names))
+                if wrong.any():
+                    raise ValueError(f"line {block.index[wrong][0] + 1} does not")
+                yield block.set_axis(names, axis=1)
     except (ValueError, OverflowError) as error:
+        expected = f"{path} must have {len(names)} columns on every line ({', '.join(names)})"
         raise InputError(f"{expected}: {str(error).strip()}") from error
-    if table.shape[1] != len(types):
-        raise InputError(f"{expected}, but line 1 has {table.shape[1]}")
-    short = table[len(types) - 1].isna().to_numpy()
-    if short.any():
-        raise InputError(f"{expected}, but line {short.argmax() + 1} has fewer")
-    return table.set_axis(list(types), axis=1)
 
 
 def _read_bed(path: Path, variants: int, people: int) -> np.ndarray:

@@ -1,23 +1,24 @@
 """Naming variants, and leaving out those that cannot be used."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pandas as pd
+from pandas.api.types import union_categoricals
 
 from evosift.data.genotypes import MISSING, UNKNOWN_ALLELE, Genotypes
 from evosift.errors import InputError
 
 NO_ID = "."
+_REPETITIVE = ("chromosome", "counted", "other")
 
 
-def variant_table(records: pd.DataFrame) -> pd.DataFrame:
+def variant_table(blocks: Iterable[pd.DataFrame]) -> pd.DataFrame:
     """Index variants by their `id`, made unique in a way that swapping the alleles does not change."""
-    table = records[["chromosome", "position"]].astype({"chromosome": "category"})
-    for column in ("counted", "other"):
-        alleles = records[column].astype("category")
-        table[column] = alleles.map(lambda allele: UNKNOWN_ALLELE if allele == "." else allele).astype(
-            "category"
-        )
-    names = records["id"]
+    parts = [_compact(block) for block in blocks]
+    table = pd.DataFrame({name: union_categoricals([part[name] for part in parts]) for name in _REPETITIVE})
+    table.insert(1, "position", np.concatenate([part["position"] for part in parts]))
+    names = pd.concat([part["id"] for part in parts], ignore_index=True)
     unclear = (names == NO_ID) | _repeated(names)
     if unclear.any():
         rest = table[unclear].astype(str)
@@ -29,6 +30,12 @@ def variant_table(records: pd.DataFrame) -> pd.DataFrame:
             copy = names[again].groupby(names[again]).cumcount() + 2
             names = names.mask(again, names[again] + "#" + copy.astype(str))
     return table.set_axis(pd.Index(names, name="variant"))
+
+
+def _compact(block: pd.DataFrame) -> pd.DataFrame:
+    alleles = block[["counted", "other"]].replace(".", UNKNOWN_ALLELE)
+    block = pd.concat([block[["chromosome", "id", "position"]], alleles], axis=1)
+    return block.astype(dict.fromkeys(_REPETITIVE, "category"))
 
 
 def _repeated(names: pd.Series) -> np.ndarray:

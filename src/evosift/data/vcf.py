@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import closing
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,9 @@ from evosift.data.variants import NO_ID, variant_table
 from evosift.errors import InputError, import_extra
 
 SUFFIXES = (".vcf", ".vcf.gz", ".vcf.bgz", ".bcf")
-CALLS_AT_ONCE = 1 << 21
+COLUMNS = ["chromosome", "id", "position", "counted", "other"]
+CALLS_AT_ONCE = 1 << 22
+RECORDS_AT_ONCE = 20_000
 # What htslib gives for `.`, and for the second allele of a haploid call.
 NO_CALL, NO_ALLELE = -1, -2
 
@@ -25,20 +28,14 @@ def read_vcf(path: Path) -> Genotypes:
         raise InputError(f"there is no file {path}")
     try:
         reader = cyvcf2.VCF(str(path.absolute()))
+        samples = pd.DataFrame({"FID": "0", "IID": pd.Series(reader.samples, dtype=str)})
     except Exception as error:  # cyvcf2 raises the bare class.
         raise InputError(f"cannot read {path} as VCF: {error}") from error
     with closing(reader):
-        samples = pd.DataFrame({"FID": "0", "IID": pd.Series(reader.samples, dtype=str)})
         if samples.empty:
             raise InputError(f"{path} has no samples, so it holds no genotypes")
         packed = bytearray()
-        blocks = []
-        for records, counts in _blocks(_records(reader, path), len(samples)):
-            blocks.append(pd.DataFrame(records, columns=["chromosome", "id", "position", "counted", "other"]))
-            packed += pack_counts(counts).tobytes()
-    if not blocks:
-        raise InputError(f"{path} has no variants")
-    variants = variant_table(pd.concat(blocks, ignore_index=True))
+        variants = variant_table(_blocks(_records(reader, path), len(samples), packed))
     calls = np.frombuffer(packed, np.uint8).reshape(-1, packed_width(len(samples)))
     genotypes = Genotypes.from_packed(calls, variants, samples)
     if several := variants["counted"].str.contains(",").sum():
@@ -46,30 +43,39 @@ def read_vcf(path: Path) -> Genotypes:
     return genotypes
 
 
-def _records(reader: Any, path: Path) -> Iterator[Any]:
+def _records(reader: Any, path: Path) -> Iterator[tuple[tuple[Any, ...], np.ndarray | int]]:
+    """Each variant's `COLUMNS` and allele counts."""
     read = 0
     try:
         for record in reader:
+            alternates = ",".join(sorted(record.ALT)) or UNKNOWN_ALLELE
+            yield (
+                (record.CHROM, record.ID or NO_ID, record.POS, alternates, record.REF),
+                _count_alternates(record),
+            )
             read += 1
-            yield record
+    except InputError:
+        raise
     except Exception as error:
         raise InputError(
             f"cannot read variant {read + 1:,} of {path}: it is malformed or cut short"
         ) from error
+    if not read:
+        raise InputError(f"{path} has no variants")
 
 
-def _blocks(records: Iterator[Any], people: int) -> Iterator[tuple[list[tuple[Any, ...]], np.ndarray]]:
-    counts = np.empty((max(1, CALLS_AT_ONCE // people), people), np.uint8)
-    described: list[tuple[Any, ...]] = []
-    for record in records:
-        counts[len(described)] = _count_alternates(record)
-        alternates = ",".join(sorted(record.ALT)) or UNKNOWN_ALLELE
-        described.append((record.CHROM, record.ID or NO_ID, record.POS, alternates, record.REF))
-        if len(described) == len(counts):
-            yield described, counts
-            described = []
-    if described:
-        yield described, counts[: len(described)]
+def _blocks(records: Iterator[Any], people: int, packed: bytearray) -> Iterator[pd.DataFrame]:
+    """Yield the variants' descriptions, and add their calls to `packed`."""
+    counts = np.empty((min(max(1, CALLS_AT_ONCE // people), RECORDS_AT_ONCE), people), np.uint8)
+    while True:
+        described = []
+        for row, (description, alternates) in enumerate(islice(records, len(counts))):
+            described.append(description)
+            counts[row] = alternates
+        if not described:
+            return
+        packed += pack_counts(counts[: len(described)]).tobytes()
+        yield pd.DataFrame(described, columns=COLUMNS)
 
 
 def _count_alternates(record: Any) -> np.ndarray | int:

@@ -11,11 +11,9 @@ from typing import Any
 
 import pandas as pd
 
-from evosift.data.genotypes import Genotypes
-from evosift.data.table import as_frame
-from evosift.errors import InputError, require_columns
+from evosift.errors import InputError
 from evosift.search.exhaustive.findings import distinct_findings, tabulate
-from evosift.search.exhaustive.inputs import three_levels, with_outcome
+from evosift.search.exhaustive.inputs import prepare
 from evosift.search.exhaustive.panel import Panel
 from evosift.search.exhaustive.sweep import sweep
 from evosift.search.exhaustive.tiles import NOUNS, Scan
@@ -78,7 +76,7 @@ def scan(
     """
     _check_settings(order, top, n_jobs, max_time)
     deadline = monotonic() + (inf if max_time is None else max_time)
-    genotypes, outcome = with_outcome(*_parts(X, y, covariates))
+    genotypes, outcome = prepare(X, y, covariates)
     columns = genotypes.shape[1]
     if columns < order:
         raise InputError(f"{NOUNS[order]}s need at least {order} columns that vary, but there are {columns}")
@@ -119,23 +117,3 @@ def _check_settings(order: Any, top: Any, n_jobs: Any, max_time: Any) -> None:
         raise InputError(f"n_jobs must be a number of threads, or -1 for all cores, not {n_jobs!r}")
     if max_time is not None and not max_time > 0:
         raise InputError(f"max_time must be above 0 seconds, not {max_time!r}")
-
-
-def _parts(X: Any, y: Any, covariates: Any) -> tuple[Genotypes, Any, Any]:
-    """The columns to scan, the outcome and the covariates."""
-    names = [covariates] if isinstance(covariates, str) else covariates
-    by_name = isinstance(names, list | tuple) and len(names) != len(X)
-    if isinstance(X, Genotypes):
-        if by_name:
-            require_columns(names, X.people.columns)
-            covariates = X.people[list(names)]
-        return X, X.outcome if y is None else y, X.covariates if covariates is None else covariates
-    if y is None:
-        raise InputError("scan needs an outcome, y")
-    frame = as_frame(X)
-    if by_name:
-        require_columns(names, frame.columns)
-        frame, covariates = frame.drop(columns=list(names)), frame[list(names)]
-    if frame.empty:
-        raise InputError(f"X is empty: it has {frame.shape[0]} rows and {frame.shape[1]} columns to scan")
-    return three_levels(frame), y, covariates

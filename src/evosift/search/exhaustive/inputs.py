@@ -8,66 +8,89 @@ import pandas as pd
 from evosift.data.binning import Binned
 from evosift.data.cells.text import genotypes as ordered_letter_pairs
 from evosift.data.genotypes import MISSING, Genotypes, pack_counts
+from evosift.data.repeats import repeat_groups
 from evosift.data.table import Column, Table, as_frame
 from evosift.data.wording import counted, named
-from evosift.errors import InputError
+from evosift.errors import InputError, require_columns
 from evosift.search.exhaustive.outcome import Classes, Outcome, measured
 
 MOST_CLASSES = 50
 MOST_WHOLE_NUMBER_CLASSES = 10
-MOST_COVARIATE_ANSWERS = 200
 
 
-def three_levels(frame: pd.DataFrame) -> Genotypes:
-    """Pack any table's columns like variants: thirds, or the two commonest answers and the rest."""
-    table = Table.from_frame(frame)
-    for position, column in enumerate(table.columns):
+def prepare(X: Any, y: Any, covariates: Any) -> tuple[Genotypes, Outcome]:
+    """Pack the columns, keep the rows that count, and lay them out by outcome. Rows pair by position."""
+    if isinstance(X, Genotypes):
+        y, covariates = X.outcome if y is None else y, X.covariates if covariates is None else covariates
+        others, _ = _covariates(covariates, X.people)
+        packed, telling = X, Table.from_frame(X.fingerprint())
+    else:
+        others, frame = _covariates(covariates, as_frame(X))
+        if frame.empty:
+            raise InputError(f"X is empty: it has {frame.shape[0]} rows and {frame.shape[1]} columns to scan")
+        telling = Table.from_frame(frame)
+        packed = _three_levels(telling, frame.columns)
+    target = _target(y)
+    for name, rows in (("y", target.rows), ("covariates", len(others))):
+        if rows != len(packed):
+            raise InputError(f"X has {counted(len(packed), 'row')}, but {name} has {rows:,}")
+    kept, notes = _rows_that_count(telling, target)
+    adjusted = None if others.empty else Table.from_frame(others[kept])
+    return packed.take(kept).noting(*notes), _outcome(target.columns[0], target.values[0, kept], adjusted)
+
+
+def _covariates(covariates: Any, frame: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The covariates, given as values or as names in `frame`; and what is left of that."""
+    names = [] if covariates is None else [covariates] if isinstance(covariates, str) else covariates
+    if isinstance(names, list | tuple | pd.Index) and (len(names) != len(frame) or not len(names)):
+        require_columns(names, frame.columns)
+        return frame[list(names)], frame.drop(columns=list(names))
+    return as_frame(covariates if np.ndim(covariates) > 1 else pd.DataFrame(covariates)), frame
+
+
+def _three_levels(table: Table, names: pd.Index) -> Genotypes:
+    """Pack any columns like variants: as thirds, or as the two commonest answers and the rest."""
+    for column, values in zip(table.columns, table.values, strict=True):
         if column.kind == "category" and (pairs := ordered_letter_pairs(column.levels)):
-            known = ~np.isnan(table.values[position])
-            merged = np.unique(pairs, return_inverse=True)[1]
-            table.values[position, known] = merged[table.values[position, known].astype(int)]
+            known = ~np.isnan(values)
+            values[known] = np.unique(pairs, return_inverse=True)[1][values[known].astype(int)]
     binned = Binned.from_table(table)
     # A gap's level, -1, ends in the two bits of `MISSING`.
     calls = pack_counts(binned.coarse().view(np.uint8) & MISSING)
-    packed = Genotypes.from_packed(
-        calls, pd.DataFrame(index=frame.columns), pd.DataFrame(index=range(len(frame)))
-    )
+    packed = Genotypes.from_packed(calls, pd.DataFrame(index=names), pd.DataFrame(index=range(table.rows)))
     used = np.add.reduceat(binned.counts > 0, binned.starts[:-1], dtype=int) - (binned.gaps > 0)
     if (used > 3).any():
-        packed = packed.noting(f"Reduced {named('column', frame.columns[used > 3])} to three levels.")
+        packed = packed.noting(f"Reduced {named('column', names[used > 3])} to three levels.")
     if (used < 2).any():
-        packed = packed.noting(
-            f"Left out {named('column', frame.columns[used < 2])}, with nothing to compare."
-        )
+        packed = packed.noting(f"Left out {named('column', names[used < 2])}, with nothing to compare.")
     return packed.take_variants(used >= 2)
 
 
-def with_outcome(X: Genotypes, y: Any, covariates: Any) -> tuple[Genotypes, Outcome]:
-    """Keep the rows that have an outcome, and lay them out by it. Everything is paired by position."""
+def _target(y: Any) -> Table:
+    if y is None:
+        raise InputError("scan needs an outcome, y")
     if np.ndim(y) != 1 and np.shape(y)[1:] != (1,):
         raise InputError(f"y must hold one value a row, not shape {np.shape(y)}")
-    cells = (
-        y
-        if isinstance(y, pd.Series)
-        else pd.Series(np.asarray(y, object if isinstance(y, list) else None).ravel())
-    )
-    target = Table.from_frame(cells.to_frame("y"))
-    others = (
-        None
-        if covariates is None
-        else as_frame(covariates if np.ndim(covariates) > 1 else pd.DataFrame(covariates))
-    )
-    for name, given in (("y", cells), ("covariates", others)):
-        if given is not None and len(given) != len(X):
-            raise InputError(f"X has {counted(len(X), 'row')}, but {name} has {len(given):,}")
-    known = ~np.isnan(target.values[0])
-    if not known.all():
-        X = X.take(known).noting(f"Left out {counted(int((~known).sum()), 'row')} with no outcome.")
-    design = None if others is None or others.empty else _design(Table.from_frame(others[known]))
-    return X, _outcome(target.columns[0], target.values[0, known], design)
+    if not isinstance(y, pd.Series):
+        y = pd.Series(np.asarray(y, object if isinstance(y, list) else None).ravel())
+    return Table.from_frame(y.to_frame("y"))
 
 
-def _outcome(column: Column, values: np.ndarray, design: np.ndarray | None) -> Outcome:
+def _rows_that_count(telling: Table, target: Table) -> tuple[np.ndarray, list[str]]:
+    """A row counts if it has an outcome and is no copy of an earlier one, which would double its evidence."""
+    kept, notes = ~np.isnan(target.values[0]), []
+    if not kept.all():
+        notes.append(f"Left out {counted(int((~kept).sum()), 'row')} with no outcome.")
+    groups = repeat_groups(telling)
+    if groups is not None:
+        copies = pd.DataFrame({"group": groups, "y": target.values[0]}).duplicated().to_numpy() & kept
+        if copies.any():
+            notes.append(f"Left out {counted(int(copies.sum()), 'row')} that repeat an earlier one.")
+            kept &= ~copies
+    return kept, notes
+
+
+def _outcome(column: Column, values: np.ndarray, covariates: Table | None) -> Outcome:
     distinct = np.unique(values)
     if len(distinct) < 2:
         raise InputError("the outcome needs at least two different values")
@@ -75,25 +98,7 @@ def _outcome(column: Column, values: np.ndarray, design: np.ndarray | None) -> O
         raise InputError("the outcome holds an infinite value")
     are_codes = len(distinct) <= MOST_WHOLE_NUMBER_CLASSES and (distinct % 1 == 0).all()
     if not column.is_text and len(distinct) > 2 and not are_codes:
-        return measured(values, design)
+        return measured(values, covariates)
     if len(distinct) > MOST_CLASSES:
         raise InputError(f"the outcome has {len(distinct):,} classes; a scan takes at most {MOST_CLASSES}")
-    return Classes.from_labels(values, design)
-
-
-def _design(covariates: Table) -> np.ndarray | None:
-    """Standardised columns: one for each number, answer and kind of gap."""
-    parts = []
-    for column, values in zip(covariates.columns, covariates.values, strict=True):
-        gaps = ~np.isfinite(values)
-        if len(column.levels) > min(MOST_COVARIATE_ANSWERS, max(2, covariates.rows // 4)):
-            raise InputError(
-                f"covariate {column.name!r} has {len(column.levels):,} different answers; leave it out"
-            )
-        if column.is_text:
-            parts += [values == level for level in range(1, len(column.levels))]
-        elif not gaps.all():
-            parts.append(np.where(gaps, values[~gaps].mean(), values))
-        parts.append(gaps)
-    varied = [part - part.mean() for part in parts if part.min() < part.max()]
-    return np.column_stack([part / part.std() for part in varied]) if varied else None
+    return Classes.from_labels(values, covariates)

@@ -6,16 +6,15 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy.special import ndtri
 
-from evosift.errors import InputError
+from evosift.data.table import Table
 from evosift.kernels.interaction_tests import class_tests, number_tests
 from evosift.kernels.vectors import LONGEST_RUN, WORD_BITS
+from evosift.search.exhaustive.adjusting import residuals, risk_groups
 
 # The gate sees a measurement as this many steps, which keeps nine tenths of its variance.
 STEPS = 5
 SPREAD_LEFT_BY_TIES = 0.97
-RISK_GROUPS = 8
 PADDING = -1
-_NOTHING_LEFT = "the covariates alone determine the outcome; leave out the one that restates it"
 
 
 @dataclass(frozen=True)
@@ -61,15 +60,15 @@ class Classes:
     scales = 1
 
     @classmethod
-    def from_labels(cls, labels: np.ndarray, design: np.ndarray | None = None) -> "Classes":
+    def from_labels(cls, labels: np.ndarray, covariates: Table | None = None) -> "Classes":
         labels = np.unique(labels, return_inverse=True)[1]
         classes = labels.max() + 1
-        if design is None:
+        if covariates is None:
             group_of, rates = np.zeros(len(labels), int), np.bincount(labels)[None] / len(labels)
         else:
-            group_of, rates = _risk_groups(labels, design)
-        residuals = (np.eye(classes) - rates[:, None]).reshape(-1, classes)[:, 1:]
-        return cls(Layout.from_segments(group_of * classes + labels, residuals), rates)
+            group_of, rates = risk_groups(labels, covariates)
+        surprises = (np.eye(classes) - rates[:, None]).reshape(-1, classes)[:, 1:]
+        return cls(Layout.from_segments(group_of * classes + labels, surprises), rates)
 
     @property
     def test_arguments(self) -> tuple[np.ndarray, np.ndarray]:
@@ -86,42 +85,41 @@ class Numbers:
 
     layout: Layout
     values: np.ndarray
-    covariates: int
+    spent: int
+    """The degrees of freedom that the covariates took."""
 
     tests: ClassVar[Any] = staticmethod(number_tests)
     scales = 2
 
     @classmethod
-    def from_values(cls, values: np.ndarray, design: np.ndarray | None = None) -> "Numbers":
-        """`design` holds the covariates as centred columns."""
-        scales = np.column_stack([_without_far_outliers(values), ndtri(_mid_ranks(values))])
-        scales, rank = (scales - scales.mean(axis=0)) / scales.std(axis=0), 0
-        if design is not None:
-            effects, _, rank, _ = np.linalg.lstsq(design, scales)
-            scales -= design @ effects
-            if scales.std(axis=0).min() < 1e-3:
-                raise InputError(_NOTHING_LEFT)
-        ranked = scales[:, 1]
+    def from_values(cls, values: np.ndarray, covariates: Table | None = None) -> "Numbers":
+        clipped, ranked, spent = _without_far_outliers(values), ndtri(_mid_ranks(values)), 0
+        clipped = (clipped - clipped.mean()) / clipped.std()
+        if covariates is not None:
+            clipped = residuals(clipped, covariates)[0]
+            # What a strong covariate leaves can be skewed again, so it is ranked a second time.
+            ranked = ndtri(_mid_ranks(residuals(ranked, covariates)[0].round(9)))
+            ranked, spent = residuals(ranked, covariates)
         step = np.floor(STEPS * _mid_ranks(ranked))
         step_of = np.unique(step, return_inverse=True)[1]
         means = np.bincount(step_of, ranked) / np.bincount(step_of)
         layout = Layout.from_segments(step_of, means[:, None])
-        return cls(layout, np.ascontiguousarray(scales[layout.slots]), int(rank))
+        return cls(layout, np.column_stack([clipped, ranked])[layout.slots], spent)
 
     @property
     def test_arguments(self) -> tuple[np.ndarray, int]:
-        return self.values, self.covariates
+        return self.values, self.spent
 
 
 Outcome = Classes | Numbers
 
 
-def measured(values: np.ndarray, design: np.ndarray | None) -> Outcome:
+def measured(values: np.ndarray, covariates: Table | None) -> Outcome:
     """A measurement; or its thirds as classes, where ties such as many zeros leave no scale near normal."""
     ranks = _mid_ranks(values)
     if ndtri(ranks).std() < SPREAD_LEFT_BY_TIES * ndtri(_mid_ranks(np.arange(len(values)))).std():
-        return Classes.from_labels(np.floor(3 * ranks), design)
-    return Numbers.from_values(values, design)
+        return Classes.from_labels(np.floor(3 * ranks), covariates)
+    return Numbers.from_values(values, covariates)
 
 
 def _whiten(scores: np.ndarray, sizes: np.ndarray) -> np.ndarray:
@@ -129,24 +127,6 @@ def _whiten(scores: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     centred = scores - shares @ scores
     variances, axes = np.linalg.eigh(centred.T @ (centred * shares[:, None]))
     return centred @ axes / np.sqrt(np.maximum(variances, 1e-12))
-
-
-def _risk_groups(labels: np.ndarray, design: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Group people whom the covariates give similar class probabilities."""
-    from sklearn.cluster import KMeans
-    from sklearn.linear_model import LogisticRegression
-    from threadpoolctl import threadpool_limits
-
-    with threadpool_limits(1):
-        risks = LogisticRegression(C=100, max_iter=1000).fit(design, labels).predict_proba(design)
-        if risks[np.arange(len(labels)), labels].min() > 0.9:
-            raise InputError(_NOTHING_LEFT)
-        distinct, group_of = np.unique(risks.round(4), axis=0, return_inverse=True)
-        if len(distinct) > RISK_GROUPS:
-            group_of = KMeans(RISK_GROUPS, n_init=1, random_state=0).fit_predict(risks)
-    group_of = np.unique(group_of.ravel(), return_inverse=True)[1]
-    rates = np.array([risks[group_of == group].mean(axis=0) for group in range(group_of.max() + 1)])
-    return group_of, np.maximum(rates, 1e-9)
 
 
 def _without_far_outliers(values: np.ndarray) -> np.ndarray:

@@ -1,0 +1,75 @@
+"""From genotype files to a model, and from the model to predictions on other files."""
+
+import io
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+
+from tests.genetics.studies import draw, ids, parity, with_gaps, write_plink, write_vcf
+
+COUNTS = draw(600, 170)
+Y = parity(COUNTS, ["rs0", "rs1"], 0.1)
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def find(cli, *arguments):
+    run = cli("find", *arguments, "--out", "results", "--json", "--jobs", 1)
+    assert run.status == 0, run.err
+    return json.loads(run.out)
+
+
+def predict(cli, *arguments):
+    run = cli("predict", "results/model.json", *arguments)
+    assert run.status == 0, run.err
+    return pd.read_csv(io.StringIO(run.out))
+
+
+def test_plink_in_and_a_model_that_follows_the_alleles(cli, tmp_path):
+    risk = 0.1 + 0.8 * ((COUNTS["rs0"] == 2) ^ (COUNTS["rs1"] == 0))
+    y = np.random.default_rng(3).random(600) < risk
+    result = find(cli, write_plink(tmp_path / "a.bed", with_gaps(COUNTS, 0.01), 1 + y))
+    assert sorted(result["features"]) == ["rs0", "rs1"]
+    new = draw(201, 170, seed=8)
+    expected = np.where((new["rs0"] == 2) ^ (new["rs1"] == 0), "case", "control").tolist()
+    swapped = write_plink(tmp_path / "c.bed", 2 - new.iloc[:, ::-1], allele_1="A", allele_2="G")
+    for path in (write_plink(tmp_path / "b.bed", new), swapped, write_vcf(tmp_path / "b.vcf", new)):
+        table = predict(cli, path)
+        assert (table["IID"].tolist(), table["prediction"].tolist()) == (ids(201), expected)
+    assert predict(cli, write_plink(tmp_path / "one.bed", new[:1]))["prediction"].tolist() == expected[:1]
+    refused = cli("predict", "results/model.json", write_plink(tmp_path / "d.bed", new, allele_1="C"))
+    assert refused.status == 2 and "alleles C/A here but G/A" in refused.err
+
+
+def test_vcf_with_a_phenotype_file_and_a_covariate(cli, tmp_path):
+    site = parity(COUNTS, ["rs2", "rs3"], 0.05)
+    y = np.random.default_rng(3).random(600) < expit(2.5 * site + 3 * parity(COUNTS, ["rs0", "rs1"], 0) - 2.7)
+    pd.DataFrame({"IID": ids(600), "ill": y * 1, "site": site})[::-1].to_csv("p.csv", index=False)
+    path = write_vcf(tmp_path / "a.vcf", COUNTS)
+    assert set(find(cli, path, "--pheno", "p.csv", "--target", "ill")["features"]) - {"site"} == {
+        "rs0",
+        "rs1",
+    }
+    assert (predict(cli, path, "--pheno", "p.csv")["prediction"] == y).mean() > 0.7
+
+
+def test_variants_in_perfect_linkage_are_one_finding_with_stand_ins(cli, tmp_path):
+    counts = COUNTS.assign(rs50=COUNTS["rs0"], rs90=2 - COUNTS["rs0"])
+    result = find(cli, write_plink(tmp_path / "a.bed", counts, 1 + Y))
+    [used] = set(result["features"]) - {"rs1"}
+    assert "rs1" in result["features"]
+    assert all(f'"{name}"' in json.dumps(result["stand_ins"]) for name in {"rs0", "rs50", "rs90"} - {used})
+
+
+def test_calls_missing_more_in_cases_are_no_finding(cli, tmp_path):
+    y, counts = np.arange(600) % 2, COUNTS.copy()
+    counts.iloc[:, 85:] = counts.iloc[:, :85].to_numpy()
+    assert (
+        find(cli, write_plink(tmp_path / "a.bed", with_gaps(counts, 0.01 + 0.3 * y), 1 + y))["features"] == []
+    )

@@ -1,0 +1,179 @@
+"""Threads, clusters, checkpoints and Ctrl-C."""
+
+import os
+import threading
+import time
+from itertools import count
+
+import numpy as np
+import pytest
+from distributed import Client, LocalCluster
+from pandas.testing import assert_frame_equal
+
+from evosift import InputError, cluster, scan
+from evosift.data.genotypes import Genotypes
+from evosift.parallel import map_tasks
+from evosift.search.exhaustive import sweep
+from evosift.search.scanning import PartialScanWarning
+from evosift.search.screening import screen
+from tests.genetics.studies import draw, members, parity, write_plink
+
+COUNTS = draw(300, 4200)
+X, Y = Genotypes.from_counts(COUNTS), parity(COUNTS, ["rs0", "rs1"])
+
+
+@pytest.fixture(scope="module")
+def whole():
+    return scan(X, Y, n_jobs=1)
+
+
+def after(calls, action):
+    """A progress callback that acts once."""
+    seen = count(1)
+    return lambda *_: action() if next(seen) == calls else None
+
+
+def press_ctrl_c():
+    raise KeyboardInterrupt
+
+
+def test_ctrl_c_keeps_the_best_so_far_marked_as_partial():
+    with pytest.warns(PartialScanWarning, match="interrupted after"):
+        table = scan(X, Y, n_jobs=2, progress=after(3, press_ctrl_c))
+    assert members(table) == {"rs0", "rs1"} and table["partial"].all()
+    assert table.attrs["interrupted"] and 0 < table.attrs["tested"] < table.attrs["tests"]
+
+
+def test_the_time_limit_gives_a_partial_result():
+    with pytest.warns(PartialScanWarning, match="out of time"):
+        assert not scan(X, Y, max_time=1e-9).attrs["interrupted"]
+
+
+def test_a_resumed_scan_skips_what_is_done_and_gives_the_same_result(tmp_path, whole):
+    path, seen = tmp_path / "scan.checkpoint", []
+    with pytest.warns(PartialScanWarning):
+        first = scan(X, Y, n_jobs=2, checkpoint=path, progress=after(20, press_ctrl_c))
+    resumed = scan(X, Y, n_jobs=1, checkpoint=path, progress=lambda done, _: seen.append(done))
+    assert seen[0] > first.attrs["tested"]
+    assert_frame_equal(resumed, whole, check_exact=True)
+    assert_frame_equal(scan(X, Y, checkpoint=path, progress=pytest.fail), whole, check_exact=True)
+
+
+def test_progress_is_saved_while_running(tmp_path, whole, monkeypatch):
+    monkeypatch.setattr(sweep, "SECONDS_BETWEEN_SAVES", 0)
+    live, copy, seen = tmp_path / "live", tmp_path / "copy", []
+    scan(X, Y, checkpoint=live, progress=after(30, lambda: copy.write_bytes(live.read_bytes())))
+    assert_frame_equal(
+        scan(X, Y, checkpoint=copy, progress=lambda done, total: seen.append(done / total)), whole
+    )
+    assert seen[0] > 0.5
+
+
+@pytest.mark.parametrize("change", ["call", "outcome", "order", "covariates"])
+def test_a_checkpoint_from_other_data_or_settings_is_refused_and_kept(tmp_path, change):
+    path, counts = tmp_path / "scan.checkpoint", COUNTS.iloc[:, :20]
+    scan(counts, Y, checkpoint=path)
+    saved, changed = path.read_bytes(), counts.copy()
+    changed.iloc[5, 5] = (changed.iloc[5, 5] + 1) % 3
+    options = {
+        "call": {"X": changed},
+        "outcome": {"y": np.roll(Y, 1)},
+        "order": {"order": 3},
+        "covariates": {"covariates": np.arange(300)},
+    }[change]
+    with pytest.raises(InputError, match="other data, other settings"):
+        scan(**{"X": counts, "y": Y} | options, checkpoint=path)
+    assert path.read_bytes() == saved
+
+
+def test_another_file_is_never_taken_for_a_checkpoint(tmp_path):
+    (tmp_path / "notes.txt").write_text("keep me")
+    with pytest.raises(InputError, match="not a checkpoint"):
+        scan(X, Y, checkpoint=tmp_path / "notes.txt")
+    assert (tmp_path / "notes.txt").read_text() == "keep me"
+
+
+def test_a_long_scan_is_announced_before_it_starts(monkeypatch):
+    monkeypatch.setattr(sweep, "TILE_WORK", 1e6)
+    events = []
+    scan(X, Y, announce=lambda *estimate: events.append(estimate), progress=lambda *_: events.append(None))
+    assert events[0][0] == 4200 * 4199 // 2 and events[0][1] > 0
+
+
+def test_abandoned_work_stops_at_every_depth():
+    started, stopped = threading.Event(), threading.Event()
+
+    def endless(_, task):
+        if task == 0:
+            return started.wait(30)
+        try:
+            for _ in map_tasks(lambda *_: started.set() or time.sleep(0.001), None, count(), 1):
+                pass
+        finally:
+            stopped.set()
+
+    results = map_tasks(endless, None, count(), 2)
+    assert next(results)
+    results.close()
+    assert stopped.wait(30)
+
+
+@pytest.fixture(scope="module")
+def client():
+    options = {
+        "n_workers": 2,
+        "threads_per_worker": 1,
+        "host": "127.0.0.1",
+        "dashboard_address": "127.0.0.1:0",
+    }
+    with LocalCluster(**options) as workers, Client(workers, set_as_default=False) as connected:
+        yield connected
+
+
+def test_tasks_run_on_the_workers_in_order_and_nested_calls_stay_there(client):
+    def where(shared, task):
+        return shared["name"], task, os.getpid(), set(map_tasks(lambda *_: os.getpid(), None, range(2), 2))
+
+    tasks = [(len, "not a call"), ["a"], *range(40)]
+    with cluster(client.scheduler.address):
+        names, returned, pids, nested = zip(*map_tasks(where, {"name": "x"}, tasks, 1), strict=True)
+    assert set(names) == {"x"} and list(returned) == tasks
+    assert os.getpid() not in pids and list(nested) == [{pid} for pid in pids]
+    assert list(map_tasks(lambda *_: os.getpid(), None, [0], 1)) == [os.getpid()]
+
+
+def test_a_tasks_error_comes_back_as_it_is(client):
+    def refuse(*_):
+        raise InputError("no good")
+
+    with cluster(client), pytest.raises(InputError, match="no good"):
+        list(map_tasks(refuse, None, range(3), 1))
+
+
+def test_a_cluster_gives_the_same_scan_and_shortlist_as_threads(client, whole, cli, tmp_path):
+    with cluster(client):
+        assert_frame_equal(scan(X, Y), whole, check_exact=True)
+        shortlist = screen(X, Y, rng=np.random.default_rng(0))
+    assert_frame_equal(shortlist.frame, screen(X, Y, rng=np.random.default_rng(0)).frame)
+    path = write_plink(tmp_path / "a.bed", COUNTS.iloc[:, :50], 1 + Y)
+    assert cli("scan", path, "--scheduler", client.scheduler.address) == cli("scan", path)
+
+
+@pytest.mark.parametrize("victims", [1, 2])
+def test_killing_workers_mid_run_changes_nothing(client, whole, victims):
+    """With both goes the only copy of the data. The cluster that this test started replaces them."""
+    client.wait_for_workers(2, timeout=60)
+    before = list(client.run(os.getpid).values())
+    with cluster(client):
+        table = scan(X, Y, progress=after(2, lambda: [os.kill(pid, 9) for pid in before[:victims]]))
+    assert_frame_equal(table, whole, check_exact=True)
+    client.wait_for_workers(2, timeout=60)
+    assert len(set(before) - set(client.run(os.getpid).values())) == victims
+
+
+def test_a_bad_scheduler_address_is_named():
+    with (
+        pytest.raises(InputError, match="cannot reach a Dask scheduler at 'nonsense://'"),
+        cluster("nonsense://"),
+    ):
+        pass
