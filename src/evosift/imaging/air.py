@@ -30,25 +30,31 @@ def sort_air(image: np.ndarray, cell: np.ndarray) -> tuple[np.ndarray, np.ndarra
         return lung, outside
     body = _body(thick, rim)
     within = flanked(body, 0) | flanked(body, 1)
-    middle = np.flatnonzero(body.any(axis=0))[[0, -1]].mean()
     labels, _ = ndimage.label(image <= TISSUE_HU)
     areas = np.bincount(labels.ravel()) * cell.prod()
-    open_pieces = []
+    inner, outer = [], []
     for label in np.flatnonzero(areas[1:] >= SMALLEST_PIECE) + 1:
-        piece, area = labels == label, areas[label]
-        enclosed, inside = not rim[piece].any(), within[piece].mean()
-        if inside > (0.5 if enclosed else 0.25) and (enclosed or area > LARGEST_SKIN_FOLD):
-            offset = abs(np.flatnonzero(piece.any(axis=0))[[0, -1]].mean() - middle) * cell[1]
-            is_airway = area < LARGEST_AIRWAY and offset < AIRWAY_OFFSET_MM
-            if not is_airway and (_is_parenchyma(image, piece) or (enclosed and area > LARGEST_GAS_POCKET)):
-                lung |= piece
+        piece, large = labels == label, areas[label] > LARGEST_SKIN_FOLD
+        inside = within[piece].mean()
+        if (large and inside > 0.25) if rim[piece].any() else inside > 0.5:
+            inner.append(label)
         else:
             outside |= piece
-            open_pieces += [piece] if area > LARGEST_SKIN_FOLD else []
+            outer += [label] if large else []
+
+    skin = grown(outside, 4)
+    middle = np.flatnonzero(body.any(axis=0))[[0, -1]].mean()
+    for label in inner:
+        piece, area = labels == label, areas[label]
+        offset = abs(np.flatnonzero(piece.any(axis=0))[[0, -1]].mean() - middle) * cell[1]
+        is_airway = area < LARGEST_AIRWAY and offset < AIRWAY_OFFSET_MM
+        is_fold = area < LARGEST_SKIN_FOLD and skin[piece].any()
+        is_whole_lung = area > LARGEST_GAS_POCKET and not rim[piece].any()
+        if is_whole_lung or (not is_airway and not is_fold and _is_parenchyma(image, piece)):
+            lung |= piece
     # A field of view so small that no lung is whole may show no chest wall beyond a lung at all.
     if (lung & rim).any() or lung.sum() * cell.prod() < LARGEST_SKIN_FOLD:
-        for piece in open_pieces:
-            lung |= piece & _is_cut_lung(image, piece, body)
+        lung |= np.isin(labels, [label for label in outer if _is_cut_lung(image, labels == label, body)])
     return lung, outside & ~lung
 
 

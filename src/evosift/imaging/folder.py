@@ -114,18 +114,36 @@ def texture_table(
     tiles = [outcome.tile for outcome in outcomes.values() if outcome.tile]
     if preview is not None and tiles:
         sheet.write_sheet(tiles, Path(preview))
+    return _collect(outcomes, headers, found, skipped, settings)
 
-    skipped |= {file: outcome.problem for file, outcome in outcomes.items() if outcome.problem}
+
+def _collect(
+    outcomes: Mapping[str, _Outcome],
+    headers: Mapping[str, Header],
+    found: Labels,
+    skipped: dict[str, str],
+    settings: Settings,
+) -> TextureResult:
+    skipped = skipped | {file: outcome.problem for file, outcome in outcomes.items() if outcome.problem}
     skipped |= _repeats(outcomes, found)
     patients, notes = name_patients(headers, found.patients)
     kept = [file for file in outcomes if file not in skipped]
-    table = pd.DataFrame({"file": kept, "patient": [patients[file] for file in kept]})
+    table = pd.DataFrame(
+        [(_shown(file), _shown(patients[file])) for file in kept], columns=["file", "patient"]
+    )
     features = pd.DataFrame([outcomes[file].features for file in kept], columns=FEATURE_NAMES, dtype=float)
     outcome_columns = pd.DataFrame([found.values[file] for file in kept], columns=found.columns)
-    reasons = pd.DataFrame(sorted(skipped.items()), columns=["file", "reason"])
+    reasons = pd.DataFrame(
+        [tuple(map(_shown, item)) for item in sorted(skipped.items())], columns=["file", "reason"]
+    )
     return TextureResult(
         pd.concat([table, features, outcome_columns], axis=1), reasons, found.notes + notes, settings
     )
+
+
+def _shown(text: str) -> str:
+    """A file name need not be valid Unicode, but a table's text must."""
+    return text.encode(errors="backslashreplace").decode()
 
 
 def _existing(path: str | PathLike[str]) -> Path:
@@ -185,7 +203,7 @@ def _work(job: _Job, file: str) -> _Outcome:
     except InputError as error:
         outcome.problem = str(error)
     if ct and file in job.previewed:
-        outcome.tile = sheet.draw_tile(ct.hounsfield, mask, file, outcome.problem)
+        outcome.tile = sheet.draw_tile(ct.hounsfield, mask, _shown(file), _shown(outcome.problem))
     return outcome
 
 

@@ -19,9 +19,18 @@ from evosift.imaging.patients import trusted_ids
 
 # Column names, best first, compared without case, spaces or punctuation.
 _KEYS = {
-    "file": ("file", "filepath", "path", "filename", "imagepath", "image"),
+    "file": ("file", "filepath", "path", "filename", "imagepath", "imagefile", "image", "dicompath", "dicom"),
     "uid": ("sopinstanceuid", "sopuid"),
-    "patient": ("patient", "patientid", "subject", "subjectid", "caseid"),
+    "patient": (
+        "patient",
+        "patientid",
+        "subject",
+        "subjectid",
+        "participant",
+        "participantid",
+        "caseid",
+        "pid",
+    ),
 }
 _TARGETS = ("nodule", "label", "class", "target", "outcome", "diagnosis")
 
@@ -93,6 +102,9 @@ class LabelTable:
             certain = files.are_copies(matches)
             for file in matches:
                 rows.setdefault(file, []).extend([row] if certain else [])
+        # In one patient's folder, a bare file name also fits the rows of the other patients.
+        for file, claims in rows.items():
+            rows[file] = [row for row in claims if _folded(self.patients[row]) == owners.get(file)] or claims
         return rows
 
 

@@ -9,14 +9,15 @@ from pathlib import PurePosixPath
 from evosift.imaging.dicom import Header
 
 _PLACEHOLDER = re.compile(
-    r"[\W_0]*(anon|anonym|anonymous|anonymi[sz]ed|unknown|none|null|n/?a|removed|id)?[\W_0]*"
+    r"(anonymi[sz]ed|anonymous|anonym|anon|unknown|none|null|n/?a|removed|patient|id|[\W_0])*"
 )
 
 
 def trusted_ids(headers: Mapping[str, Header]) -> dict[str, str]:
     """Each file's PatientID, unless it is a placeholder or one ID for many studies."""
     ids = {header.patient_id for header in headers.values()}
-    if len(ids) == 1 and len({header.study for header in headers.values()}) > 1:
+    studies = {header.study or PurePosixPath(file).parent for file, header in headers.items()}
+    if len(ids) == 1 and len(studies) > 1:
         return {}
     real = {name for name in ids if not _PLACEHOLDER.fullmatch(name.casefold())}
     return {file: header.patient_id for file, header in headers.items() if header.patient_id in real}

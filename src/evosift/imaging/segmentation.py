@@ -6,7 +6,7 @@ from scipy import ndimage
 
 from evosift.errors import InputError
 from evosift.imaging.air import sort_air
-from evosift.imaging.morphology import connected_to_corners, filled, grown
+from evosift.imaging.morphology import connected_to_corners, grown
 from evosift.imaging.settings import PADDING, as_slice
 
 # Shapes are found on a grid of about this pitch, which also averages away the noise.
@@ -17,6 +17,7 @@ AIR_HU = -1000
 
 SMALLEST_LUNG = 300
 LARGEST_NODULE = 800
+LARGEST_MASS = 2500
 DENT_RADIUS = 20.0
 WALL_RADIUS = 60.0
 
@@ -47,12 +48,11 @@ def segment_lungs(image: ArrayLike, spacing: float | tuple[float, float] | None 
     lungs = np.zeros_like(air)
     for side in _sides(air):
         lungs |= _with_nodules(side, cell)
-    lungs = lungs & ~outside
-    return _enlarge(lungs, image, steps)
+    return _enlarge(lungs & ~outside, image, steps)
 
 
 def _pitch(spacing: float | tuple[float, float] | None, shape: tuple[int, ...]) -> np.ndarray:
-    pitch = np.array(USUAL_FIELD_OF_VIEW / max(shape) if spacing is None else spacing, float)
+    pitch = np.array(min(USUAL_FIELD_OF_VIEW / max(shape), 20) if spacing is None else spacing, float)
     if pitch.shape not in ((), (2,)) or not ((pitch >= 0.01) & (pitch <= 20)).all():
         raise InputError(f"the pixel spacing must be one or two numbers from 0.01 to 20 mm, not {spacing}")
     return np.broadcast_to(pitch, 2)
@@ -111,7 +111,10 @@ def _with_nodules(air: np.ndarray, cell: np.ndarray) -> np.ndarray:
     bays = _round_pieces(bays & (depth > 2.5), depth, cell)
     # A ball sags into the dent that it spans, so each filling grows outward, the deeper the further.
     lung = dents | grown(dents & (depth > 0)) | grown((dents | bays) & (depth > 2.5), 2)
-    padded[box] = filled(lung | grown(bays & (depth > 6), 4))
+    lung |= grown(bays & (depth > 6), 4)
+    # A hole larger than a mass is the dome of the diaphragm.
+    holes, _ = ndimage.label(~lung)
+    padded[box] = lung | (np.bincount(holes.ravel()) * cell.prod() < LARGEST_MASS)[holes]
     return padded[margin[0] : -margin[0], margin[1] : -margin[1]]
 
 
@@ -129,4 +132,4 @@ def _enlarge(lungs: np.ndarray, image: np.ndarray, steps: np.ndarray) -> np.ndar
     rows, columns = (
         np.minimum(np.arange(image.shape[axis]) // steps[axis], lungs.shape[axis] - 1) for axis in (0, 1)
     )
-    return grown(lungs.take(rows, axis=0).take(columns, axis=1), 1) & (image > PADDING)
+    return grown(lungs.take(rows, axis=0).take(columns, axis=1)) & (image > PADDING)
