@@ -130,8 +130,10 @@ def test_letter_pairs_are_one_genotype(column):
         "%d %b %Y",
         "%B %d, %Y",
         "%d%b%Y",
-    ]
-    + ["%a, %d %b %Y", "%Y-%m-%dT%H:%M:%SZ", "%m/%d/%Y %I:%M %p"],
+        "%a, %d %b %Y",
+        "%Y-%m-%dT%H:%M:%SZ",
+        "%m/%d/%Y %I:%M %p",
+    ],
 )
 def test_dates_as_people_write_them(column, spelling):
     dates = [pd.Timestamp("2020-04-03"), pd.Timestamp("1999-12-31")]

@@ -86,6 +86,12 @@ def test_a_clean_file_has_no_notes(read):
     assert read(CLEAN).attrs["notes"] == []
 
 
+def test_the_table_can_be_changed(read):
+    frame = read("x,seen\n1.5,2020-01-02\n2.5,2020-01-03\n")
+    frame.loc[0, "x"], frame.loc[0, "seen"] = 0, None
+    assert frame.isna().sum().sum() == 1
+
+
 def test_whole_questions_as_names(read):
     frame = read('"Age, in years","Did you say ""no""?","How often\ndo you run?"\n1,a,b\n2,c,d\n')
     assert list(frame) == ["Age, in years", 'Did you say "no"?', "How often do you run?"]
@@ -179,7 +185,7 @@ def test_what_cannot_be_read_is_named(read, content, message):
 
 
 def test_another_code_page(read):
-    assert read("город,n\nМосква,1\n".encode("cp1251"), encoding="cp1251").iloc[0, 0] == "Москва"
+    assert read("city,n\nŁódź,1\n".encode("cp1250"), encoding="cp1250").iloc[0, 0] == "Łódź"
 
 
 def test_an_accent_late_in_a_large_file(read):
@@ -188,8 +194,16 @@ def test_an_accent_late_in_a_large_file(read):
 
 @pytest.mark.parametrize(
     "option",
-    [{"encoding": "nope"}, {"encoding": "hex"}, {"separator": "ab"}, {"decimal": "x"}, {"date_order": "x"}]
-    + [{"header_row": -1}, {"header_row": 99}, {"sheet": 1}],
+    [
+        {"encoding": "nope"},
+        {"encoding": "hex"},
+        {"separator": "ab"},
+        {"decimal": "x"},
+        {"date_order": "x"},
+        {"header_row": -1},
+        {"header_row": 99},
+        {"sheet": 1},
+    ],
 )
 def test_bad_options(read, option):
     with pytest.raises(InputError):

@@ -44,6 +44,5 @@ def narrowed(values: np.ndarray) -> np.ndarray:
     """Whole numbers without gaps as integers."""
     if len(values) and not values[0].is_integer():
         return values
-    with np.errstate(invalid="ignore"):
-        whole = values.astype(np.int64)
-    return whole if (whole == values).all() else values
+    is_whole = (values == np.rint(values)).all() and np.abs(values).max(initial=0) < 2**53
+    return values.astype(np.int64) if is_whole else values

@@ -1,7 +1,9 @@
 """The quick way through regular text, used when pyarrow is installed. It declines whatever is unusual."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,10 +12,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from evosift.data.formats.blocks import QUICK_GAPS, Block, PlainBlock, too_long
+from evosift.data.formats.blocks import QUICK_GAPS, Block, Numbers, PlainBlock, too_long
 from evosift.data.formats.fields import NEEDS_QUOTES, field, fields
 
 _PROBE = 32
+_TALL = 5000
+_TO_FLOAT = pc.CastOptions.safe(pa.float64())
 _SAFE_START = np.array([32 < letter < 128 and chr(letter) not in "=+@" for letter in range(256)])
 
 
@@ -21,15 +25,16 @@ _SAFE_START = np.array([32 < letter < 128 and chr(letter) not in "=+@" for lette
 class ArrowBlock:
     table: Any  # columns of strings, in which an empty cell is null
     rows: np.ndarray
+    may_be_padded: bool = True  # false if no cell starts with a zero and another digit
 
     def take(self, kept: np.ndarray) -> "ArrowBlock":
-        return ArrowBlock(self.table.filter(pa.array(kept)), self.rows[kept])
+        return ArrowBlock(self.table.filter(pa.array(kept)), self.rows[kept], self.may_be_padded)
 
     def select(self, columns: Sequence[int]) -> "ArrowBlock":
-        return ArrowBlock(self.table.select(columns), self.rows)
+        return ArrowBlock(self.table.select(columns), self.rows, self.may_be_padded)
 
-    def row(self, place: int) -> list[str]:
-        return [column[place].as_py() or "" for column in self.table.columns]
+    def tail(self, column: int, count: int) -> list[str]:
+        return [cell or "" for cell in self.table.column(column)[-count:].to_pylist()]
 
     def equals(self, column: int, text: str) -> np.ndarray:
         same = pc.equal(pc.utf8_trim_whitespace(self.table.column(column)), text)
@@ -42,17 +47,23 @@ class ArrowBlock:
         encoded = self.table.column(column).dictionary_encode(null_encoding="encode").combine_chunks()
         return [cell or "" for cell in encoded.dictionary.to_pylist()], encoded.indices.to_numpy()
 
-    def numbers(self, column: int, mark: str | None) -> tuple[np.ndarray, list[str]] | None:
-        cells = self.table.column(column)
-        gaps = []
-        # A cast that fails is slow, so the first cells try it first.
-        if _floats(cells[:_PROBE], mark) is None or (values := _floats(cells, mark)) is None:
+    def numbers(self, columns: Sequence[int], mark: str | None) -> list[Numbers | None]:
+        convert = partial(self._numbers, mark=mark)
+        if len(self.rows) < _TALL:
+            return list(map(convert, columns))
+        with ThreadPoolExecutor(pa.cpu_count()) as pool:
+            return list(pool.map(convert, columns))
+
+    def _numbers(self, column: int, mark: str | None) -> Numbers | None:
+        cells, gaps = self.table.column(column), []
+        if (values := _floats(cells, mark)) is None:
             is_gap = pc.is_in(cells, pa.array(QUICK_GAPS))
             gaps = cells.filter(is_gap).unique().to_pylist()
-            cells = pc.if_else(is_gap, None, cells) if gaps else cells
-            if not gaps or _floats(cells[:_PROBE], mark) is None or (values := _floats(cells, mark)) is None:
+            if not gaps or (values := _floats(pc.if_else(is_gap, None, cells), mark)) is None:
                 return None
-        return None if too_long(values) or any(map(_has_leading_zero, cells.chunks)) else (values, gaps)
+        if too_long(values) or (self.may_be_padded and _has_leading_zero(cells.combine_chunks())):
+            return None
+        return Numbers(values, gaps)
 
     def dates(self, column: int) -> np.ndarray | None:
         cells = self.table.column(column)
@@ -68,8 +79,11 @@ class ArrowBlock:
 def _floats(cells: Any, mark: str | None) -> np.ndarray | None:
     if mark != "." and any(ord(".") in _bytes(chunk)[1] for chunk in cells.chunks if len(chunk)):
         return None
+    # A cast that fails is slow, so the first cells try it first.
+    if len(cells) >= _TALL and _floats(cells[:_PROBE], mark) is None:
+        return None
     try:
-        values = (pc.replace_substring(cells, ",", ".") if mark == "," else cells).cast(pa.float64())
+        values = (pc.replace_substring(cells, ",", ".") if mark == "," else cells).cast(options=_TO_FLOAT)
     except pa.ArrowInvalid:
         return None
     values = values.to_numpy()
@@ -89,16 +103,27 @@ def _has_leading_zero(chunk: Any) -> bool:
     return bool(((letters[starts] == ord("0")) & (letters[starts + 1] - np.uint8(ord("0")) < 10)).any())
 
 
+def _may_be_padded(content: bytes, separator: str) -> bool:
+    """One look at the whole text, which usually spares a look at each column."""
+    letters = np.frombuffer(content, np.uint8)
+    for start in range(0, len(letters), 2**18):
+        part = letters[start : start + 2**18 + 2]
+        before, zero, digit = part[:-2], part[1:-1] == ord("0"), part[2:] - np.uint8(ord("0")) < 10
+        if (((before == ord(separator)) | (before <= ord('"'))) & zero & digit).any():
+            return True
+    return content.startswith(b"0") and content[1:2].isdigit()
+
+
 def parse(text: str, separator: str, width: int, first_row: int) -> ArrowBlock | None:
     """The lines of `text` as rows, or None unless each is one whole row of `width` cells."""
     if separator == " " or not separator.isascii() or text.startswith("\ufeff") or "\0" in text:
         return None
     if '"' in text and (f'{separator} "' in text or text.count('"', text.rfind("\n", 0, -1) + 1) % 2):
         return None
-    names = list(map(str, range(width)))
+    names, content = list(map(str, range(width))), text.encode()
     try:
         table = csv.read_csv(
-            pa.py_buffer(text.encode()),
+            pa.py_buffer(content),
             csv.ReadOptions(column_names=names, block_size=max(2**22, width * 2**11)),
             csv.ParseOptions(delimiter=separator, ignore_empty_lines=False, newlines_in_values='"' in text),
             csv.ConvertOptions(
@@ -112,7 +137,7 @@ def parse(text: str, separator: str, width: int, first_row: int) -> ArrowBlock |
         return None
     if '"' in text and len(table) != text.count("\n") + (not text.endswith("\n")):
         return None
-    return ArrowBlock(table, np.arange(first_row, first_row + len(table)))
+    return ArrowBlock(table, np.arange(first_row, first_row + len(table)), _may_be_padded(content, separator))
 
 
 def join(blocks: Sequence[Block], rows: np.ndarray) -> ArrowBlock:
@@ -121,12 +146,14 @@ def join(blocks: Sequence[Block], rows: np.ndarray) -> ArrowBlock:
     for block in blocks:
         if isinstance(block, PlainBlock):
             columns = [
-                pa.array(cells.astype(object), pa.string(), mask=cells == "") for cells in block.cells.T
+                pa.array([cell or None for cell in block.cells(place)], pa.string())
+                for place in range(len(names))
             ]
             tables.append(pa.table(columns, names=names))
         elif isinstance(block, ArrowBlock):
             tables.append(block.table)
-    return ArrowBlock(pa.concat_tables(tables), rows)
+    padded = any(not isinstance(block, ArrowBlock) or block.may_be_padded for block in blocks)
+    return ArrowBlock(pa.concat_tables(tables), rows, padded)
 
 
 def csv_lines(columns: Sequence[pd.Series]) -> memoryview:

@@ -1,16 +1,24 @@
-"""A run of rows whose cells are still text, held by NumPy or, for speed, by Arrow."""
+"""A run of rows whose cells are still text, held by Python or, for speed, by Arrow."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from itertools import compress
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
 
-TEXT = np.dtypes.StringDType()
 # The commonest spellings of a gap, which need not slow down a column of numbers.
 QUICK_GAPS = ["NA", "N/A", "NaN", "nan", "NULL", ".", "?", "#N/A"]
-LONGEST_WHOLE = 1e15
+_LONGEST_WHOLE = 1e15
+_END = "\r"  # no cell holds one, because line ends are made "\n" on reading
+_PADDED = re.compile(_END + "0[0-9]")
+
+
+class Numbers(NamedTuple):
+    values: np.ndarray
+    gaps: list[str]  # as they were spelled
 
 
 class Block(Protocol):
@@ -21,10 +29,10 @@ class Block(Protocol):
 
     def select(self, columns: Sequence[int]) -> "Block": ...
 
-    def row(self, place: int) -> list[str]: ...
-
     def equals(self, column: int, text: str) -> np.ndarray:
         """Which cells of a column are `text`, spaces aside."""
+
+    def tail(self, column: int, count: int) -> list[str]: ...
 
     def texts(self, column: int) -> Any:
         """A column as an array that pandas accepts."""
@@ -32,8 +40,8 @@ class Block(Protocol):
     def distinct(self, column: int) -> tuple[list[str], np.ndarray]:
         """A column's distinct cells, and each row's place among them."""
 
-    def numbers(self, column: int, mark: str | None) -> tuple[np.ndarray, list[str]] | None:
-        """A column and its spellings of a gap, if it is plainly numbers, whole or with this decimal mark."""
+    def numbers(self, columns: Sequence[int], mark: str | None) -> list[Numbers | None]:
+        """Each column that is plainly numbers, whole or with this decimal mark."""
 
     def dates(self, column: int) -> np.ndarray | None:
         """A column, if it is plainly ISO dates and the block has a quick way to read them."""
@@ -41,65 +49,79 @@ class Block(Protocol):
 
 @dataclass
 class PlainBlock:
-    cells: np.ndarray
+    columns: list[str]  # each column's cells run together, which takes a tenth of the memory of a list
     rows: np.ndarray
 
+    def cells(self, column: int) -> list[str]:
+        return self.columns[column].split(_END)[:-1]
+
     def take(self, kept: np.ndarray) -> "PlainBlock":
-        return PlainBlock(self.cells[kept], self.rows[kept])
+        wanted = kept.tolist()
+        columns = [_packed(list(compress(text.split(_END), wanted))) for text in self.columns]
+        return PlainBlock(columns, self.rows[kept])
 
     def select(self, columns: Sequence[int]) -> "PlainBlock":
-        return PlainBlock(self.cells[:, list(columns)], self.rows)
-
-    def row(self, place: int) -> list[str]:
-        return self.cells[place].tolist()
+        return PlainBlock([self.columns[column] for column in columns], self.rows)
 
     def equals(self, column: int, text: str) -> np.ndarray:
-        return np.strings.strip(self.cells[:, column]) == text
+        return np.array([cell.strip() == text for cell in self.cells(column)], dtype=bool)
+
+    def tail(self, column: int, count: int) -> list[str]:
+        return self.columns[column].rsplit(_END, count + 1)[-count - 1 : -1]
 
     def texts(self, column: int) -> np.ndarray:
-        return self.cells[:, column].astype(object)
+        return np.array(self.cells(column), dtype=object)
 
     def distinct(self, column: int) -> tuple[list[str], np.ndarray]:
-        places: dict[str, int] = {}
-        codes = [places.setdefault(cell, len(places)) for cell in self.cells[:, column].tolist()]
-        return list(places), np.array(codes, dtype=np.intp)
+        cells = self.cells(column)
+        places = {cell: place for place, cell in enumerate(dict.fromkeys(cells))}
+        return list(places), np.fromiter(map(places.__getitem__, cells), np.intp, len(cells))
 
-    def numbers(self, column: int, mark: str | None) -> tuple[np.ndarray, list[str]] | None:
-        cells = self.cells[:, column].tolist()
-        gaps = {"", *QUICK_GAPS}.intersection(cells)
-        filled = "\n".join([cell for cell in cells if cell not in gaps] if gaps else cells)
-        if filled.encode().translate(None, b"0123456789+-eE\n" + (mark or "").encode()):
-            return None
-        try:
-            if gaps or mark == ",":
-                cells = ["nan" if cell in gaps else cell.replace(",", ".") for cell in cells]
-            values = np.fromiter(map(float, cells), np.float64, len(cells))
-        except ValueError:
-            return None
-        padded = any(f"\n0{digit}" in f"\n{filled}" for digit in range(10))
-        return None if padded or too_long(values) else (values, list(gaps))
+    def numbers(self, columns: Sequence[int], mark: str | None) -> list[Numbers | None]:
+        return [_numbers(self.columns[column], mark) for column in columns]
 
     def dates(self, column: int) -> None:
         return None
 
 
+def _packed(cells: Sequence[str]) -> str:
+    return _END.join(cells) + _END if cells else ""
+
+
+def _numbers(text: str, mark: str | None) -> Numbers | None:
+    letters = f"0123456789+-eE{_END}{mark or ''}".encode()
+    gaps: set[str] = set()
+    cells = text.split(_END)[:-1]
+    if text.encode().translate(None, letters) or "" in cells or "." in cells:
+        gaps = {"", *QUICK_GAPS}.intersection(cells)
+        if "".join([cell for cell in cells if cell not in gaps]).encode().translate(None, letters):
+            return None
+    if gaps or mark == ",":
+        cells = ["nan" if cell in gaps else cell.replace(",", ".") for cell in cells]
+    try:
+        values = np.fromiter(map(float, cells), np.float64, len(cells))
+    except ValueError:
+        return None
+    return None if _PADDED.search(_END + text) or too_long(values) else Numbers(values, list(gaps))
+
+
 def too_long(values: np.ndarray) -> bool:
     """Whether a value is infinite, or may be an identifier that a float cannot hold."""
-    return bool(np.fmax.reduce(np.abs(values), initial=0) >= LONGEST_WHOLE)
+    return bool(max(np.fmax.reduce(values, initial=0), -np.fmin.reduce(values, initial=0)) >= _LONGEST_WHOLE)
 
 
 def plain_block(records: Sequence[Sequence[str]], width: int, first_row: int) -> PlainBlock:
-    cells = np.array(records, dtype=TEXT).reshape(len(records), width)
-    return PlainBlock(cells, np.arange(first_row, first_row + len(records)))
+    columns = list(map(_packed, zip(*records, strict=True))) if records else [""] * width
+    return PlainBlock(columns, np.arange(first_row, first_row + len(records)))
 
 
 def joined(blocks: Sequence[Block]) -> Block:
     if len(blocks) == 1:
         return blocks[0]
     rows = np.concatenate([block.rows for block in blocks])
-    plain = [block.cells for block in blocks if isinstance(block, PlainBlock)]
+    plain = [block.columns for block in blocks if isinstance(block, PlainBlock)]
     if len(plain) == len(blocks):
-        return PlainBlock(np.concatenate(plain), rows)
+        return PlainBlock(list(map("".join, zip(*plain, strict=True))), rows)
     from evosift.data.formats.arrow import join
 
     return join(blocks, rows)

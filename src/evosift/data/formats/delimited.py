@@ -129,7 +129,7 @@ def _widths(lines: list[str], separator: str) -> list[int]:
 
 
 def _agreement(widths: list[int]) -> float:
-    """Rows may lack their last cells, so every line with the separator counts, and the header a little more."""
+    """Rows may lack their last cells, so each line with the separator counts, the header a little more."""
     counts = Counter(width for width in widths if width > 1)
     return (max(counts.values()) + counts.total() + (widths[0] > 1)) / (2 * len(widths) + 1) if counts else 0
 

@@ -79,7 +79,10 @@ class Grid:
     def _without_foot(self, block: Block) -> Block:
         """Drop totals and footnotes from the end."""
         end = count = len(block.rows)
-        while end > max(1, count - _FOOT_ROWS) and self._is_foot(block, end - 1):
+        last = list(
+            zip(*(block.tail(column, _FOOT_ROWS) for column in range(min(self.width, 50))), strict=True)
+        )
+        while end > 1 and last and self._is_foot(last.pop(), block):
             end -= 1
         if end == count:
             return block
@@ -89,9 +92,8 @@ class Grid:
         self._rows["Left out as totals or footnotes"] = foot
         return block.take(np.arange(count) < end)
 
-    def _is_foot(self, block: Block, place: int) -> bool:
-        first = block.select(range(min(self.width, 50)))
-        filled = [(column, cell.strip()) for column, cell in enumerate(first.row(place)) if cell.strip()]
+    def _is_foot(self, row: Sequence[str], block: Block) -> bool:
+        filled = [(column, cell.strip()) for column, cell in enumerate(row) if cell.strip()]
         if not filled or self.width < 2:
             return False
         column, label = filled[0]

@@ -13,7 +13,7 @@ from evosift.data.cells.columns import Column, Kind, narrowed
 from evosift.data.cells.interpreter import Interpreter
 from evosift.data.cells.log import DECIMAL_COMMA
 from evosift.data.cells.numbers import parse_number
-from evosift.data.formats.blocks import Block, as_frame, joined, too_long
+from evosift.data.formats.blocks import Block, Numbers, as_frame, joined, too_long
 from evosift.data.formats.delimited import open_text
 from evosift.data.formats.grids import Grid
 from evosift.data.formats.sources import file_format, plain_file
@@ -57,7 +57,9 @@ class OpenTable(ABC):
             if place in self._unnamed and place not in expected and pd.isna(values).all():
                 empty.append(place + 1)
             else:
-                kept[self.names[place]] = self._without_gap_codes(values, self.names[place])
+                is_shared = isinstance(values, np.ndarray) and not values.flags.writeable
+                name = self.names[place]
+                kept[name] = self._without_gap_codes(values.copy() if is_shared else values, name)
         if empty:
             notes.append(f"Left out as empty and unnamed: {named('column', empty)}.")
         if self.repeated:
@@ -65,7 +67,8 @@ class OpenTable(ABC):
             notes.append(
                 f"More than one column is named {listed(self.repeated)}; the second is now {second}."
             )
-        frame = pd.DataFrame(kept, pd.RangeIndex(rows))
+        # A copy gathers the columns into a few arrays, which makes later work on a wide table quicker.
+        frame = pd.DataFrame(kept, pd.RangeIndex(rows), copy=len(kept) > 1000)
         frame.attrs["notes"] = notes + self._interpreter.log.notes()
         if self.repeated:
             frame.attrs["repeated_names"] = self.repeated
@@ -97,16 +100,26 @@ class _TextTable(OpenTable):
             rows += len(block.rows)
             check_size(rows, len(places))
         block = joined(blocks)
+        kinds = [expected.get(place, (None, ())) for place in places]
+        tried = [column for column, (kind, _) in enumerate(kinds) if kind in (None, "number")]
+        plain = dict(zip(tried, block.numbers(tried, self._plain_mark), strict=True))
         columns = [
-            self._column(block, column, self.names[place], *expected.get(place, (None, ())))
+            self._column(block, column, self.names[place], plain.pop(column, None), *kinds[column])
             for column, place in enumerate(places)
         ]
         return columns, rows, self._grid.notes()
 
-    def _column(self, block: Block, column: int, name: str, kind: Kind | None, known: Sequence[str]) -> Any:
+    def _column(
+        self,
+        block: Block,
+        column: int,
+        name: str,
+        plain: Numbers | None,
+        kind: Kind | None,
+        known: Sequence[str],
+    ) -> Any:
         settings, log = self._interpreter.settings, self._interpreter.log
-        plain = block.numbers(column, self._plain_mark) if kind in (None, "number") else None
-        if plain and not set(plain[1]).intersection(settings.not_missing):
+        if plain and not set(plain.gaps).intersection(settings.not_missing):
             values, gaps = plain
             if self._plain_mark == "," and np.any(values % 1 > 0):
                 log.did(DECIMAL_COMMA, name)

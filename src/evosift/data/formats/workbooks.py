@@ -74,9 +74,9 @@ def _rows(book: Any, name: str, most: int | None = None) -> list[list[str]]:
     sheet = _guarded(lambda: book.get_sheet_by_name(name))
     check_size(*(last + 1 for last in sheet.end or (0, 0)))
     rows = _guarded(lambda: sheet.to_python(skip_empty_area=False, nrows=most))
-    return [[cell if type(cell) is str else _written(cell) for cell in row] for row in rows]
+    return [list(map(_written, row)) for row in rows]
 
 
 def _written(cell: object) -> str:
     """A typed cell as text that reads back as the same value. Whole numbers arrive as floats."""
-    return repr(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
+    return repr(cell).removesuffix(".0") if isinstance(cell, float) else str(cell).replace("\r", "")
