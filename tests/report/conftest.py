@@ -45,7 +45,7 @@ def results(awkward):
         "number": evosift.find(
             X, (1e7 * (signal + rng.normal(size=rows) / 3)) + 0 * y.str.len(), covariates=["noise"]
         ),
-        "classes": evosift.find(X, y + X[awkward["money"]] + flag.astype(str)),
+        "classes": evosift.find(X, (y + X[awkward["money"]] + flag.astype(str)).rename(y.name)),
         "selection": select_columns(X, y, model="bayes"),
         "comparison": compare(X, y, classifiers=["linear"], folds=3, generations=2),
     }

@@ -67,7 +67,7 @@ def test_no_fit_in_a_fold_sees_its_held_out_rows_their_group_or_their_copies(mon
         lambda self, X, y, **rest: seen.append(set(X["key"])) or fit(self, X, y, **rest),
     )
     finding = evosift.find(X, y, groups=np.arange(120) // 2)
-    assert finding.units == 30 and finding.features == []
+    assert finding.held_out.folds.unit_count == 30 and finding.features == []
     for (_, test), trained_on in zip(finding.held_out.folds, seen[1:], strict=True):
         assert trained_on == set(once["key"]) - set(X["key"].iloc[test])
 

@@ -49,16 +49,20 @@ def _estimate(name: str, estimate: Estimate) -> str:
 
 
 def giveaways(suspects: Sequence[Giveaway], target: str) -> str:
-    lines = [f"Warning: {text.giveaway(suspect)}" for suspect in suspects]
+    lines = [f"Warning: {line}" for line in text.giveaways(suspects)]
     return wrapped([*lines, text.giveaway_advice(suspects, target)]) if lines else ""
 
 
 def _found(finding: Finding) -> list[str]:
     assert finding.cells is not None
     opening = "With every column: " if finding.without_giveaways else ""
-    names = ", ".join(map(str, finding.features))
+    tentative = [name for name in finding.features if name not in finding.established]
+    lists = {"Established": finding.established, "Tentative": tentative}
     return [
-        wrapped([f"{opening}{text.headline(finding)} ({text.size(finding.rows, finding.units)}): {names}"]),
+        wrapped(
+            [f"{opening}{text.headline(finding)} ({text.size(finding.rows, finding.groups)})."]
+            + [f"{title}: {', '.join(map(str, names))}" for title, names in lists.items() if names]
+        ),
         _indented(finding.rule),
         wrapped([text.together(finding.cells), text.evidence(finding)]),
     ]
@@ -68,9 +72,7 @@ def _nothing(finding: Finding) -> list[str]:
     unproven = finding.fit.unproven
     return [
         wrapped([f"{text.headline(finding)}, among {finding.columns:,} columns.", text.evidence(finding)]),
-        f"Best candidate, unproven (chance often gives one as good):\n{_indented(unproven)}"
-        if unproven
-        else "",
+        f"Best candidate, unproven (it could be chance):\n{_indented(unproven)}" if unproven else "",
         wrapped([text.reach_introduction(finding)]) + "\n" + wrapped(text.reach(finding), "  "),
     ]
 

@@ -34,8 +34,8 @@ def plot_cells(finding: Finding, ax: Axes | None = None) -> Axes:
     top = _HEAD
     for block in blocks:
         for axis, level in zip((cells.axes[at] for at in outer), block, strict=True):
-            title = f"{shorten(str(axis.name), 30)}: {axis.levels[level]}"
-            write(ax, 0.005, top + 0.6 * _TITLE, title, letters=LETTERS - 8, weight="bold")
+            title = f"{shorten(str(axis.name), 26)}: {axis.levels[level]}"
+            write(ax, 0.005, top + 0.6 * _TITLE, title, weight="bold")
             top += _TITLE
         for label, row_means, counts in zip(cells.axes[down].levels, means[block], rows[block], strict=True):
             if counts.any():
@@ -62,15 +62,26 @@ def plot_alone(finding: Finding, ax: Axes | None = None) -> Axes:
 
 def _draw_head(ax: Axes, across: Axis, down: Axis) -> None:
     width = (1 - _LABELS) / len(across.levels)
-    write(ax, (1 + _LABELS) / 2, 0.16, str(across.name), letters=36, lines=2, ha="center", weight="bold")
-    write(ax, _LABELS - 0.02, _HEAD - 0.24, str(down.name), letters=15, lines=3, ha="right", weight="bold")
+    write(
+        ax, (1 + _LABELS) / 2, 0.16, str(across.name), room=1 - _LABELS, lines=2, ha="center", weight="bold"
+    )
+    write(
+        ax,
+        _LABELS - 0.02,
+        _HEAD - 0.24,
+        str(down.name),
+        room=_LABELS - 0.02,
+        lines=3,
+        ha="right",
+        weight="bold",
+    )
     for place, level in enumerate(across.levels):
         x = _LABELS + width * (place + 0.5)
-        write(ax, x, _HEAD - 0.18, level, letters=int(LETTERS * width), lines=2, ha="center")
+        write(ax, x, _HEAD - 0.18, level, room=0.97 * width, lines=2, ha="center")
 
 
 def _draw_row(ax: Axes, top: float, label: str, means: np.ndarray, counts: np.ndarray, cells: Cells) -> None:
-    write(ax, _LABELS - 0.02, top + _ROW / 2, label, letters=17, lines=2, ha="right")
+    write(ax, _LABELS - 0.02, top + _ROW / 2, label, room=_LABELS - 0.02, lines=2, ha="right")
     width = (1 - _LABELS) / len(means)
     reach = max(np.nanmax(np.abs(cells.means - cells.overall)), 1e-300)
     for place, (mean, count) in enumerate(zip(means, counts, strict=True)):
@@ -86,7 +97,7 @@ def _draw_row(ax: Axes, top: float, label: str, means: np.ndarray, counts: np.nd
 
 def _awkwardness_across(axis: Axis) -> tuple[int, int]:
     """Of the axes whose labels fit side by side, the one with most levels gives the shortest grid."""
-    return max(len(axis.levels) * max(7, *map(len, axis.levels)), LETTERS - 6), -len(axis.levels)
+    return max(len(axis.levels) * max(7, *map(len, axis.levels)), LETTERS), -len(axis.levels)
 
 
 def _value(mean: float, cells: Cells) -> str:

@@ -40,7 +40,7 @@ def plot_gains(comparison: Comparison, ax: Axes | None = None) -> Axes:
     ax.set_yticks(places, _names(comparison))
     ax.set_ylim(len(table) - 0.5, -0.5)
     if is_own:
-        ax.set_position((0.27, 0.16, 0.7, 0.81))
+        ax.set_position((0.27, 0.15, 0.7, 0.83))
     return ax
 
 

@@ -18,7 +18,7 @@ from evosift.report.phrases import number
 INK, MUTED, FAINT, BLUE, ORANGE = "#1c2430", "#5b6675", "#dde2e8", "#2166ac", "#d6600f"
 WIDTH = 4.2
 """Inches. At this width, 9-point text is still readable on a phone."""
-LETTERS = 58
+LETTERS = 53
 """How many letters fit across a figure."""
 
 
@@ -32,9 +32,9 @@ class Bar:
 
 def chart(ax: Axes | None, x_label: str, y_label: str) -> Axes:
     """Style `ax`, or new axes on a figure that pyplot does not know of."""
-    ax = ax or Figure(figsize=(WIDTH, 3.0)).add_axes((0.155, 0.16, 0.81, 0.81))
-    ax.set_xlabel(shorten(x_label, 48), color=MUTED, size=9.5, parse_math=False)
-    ax.set_ylabel(shorten(y_label, 34), color=MUTED, size=9.5, parse_math=False)
+    ax = ax or Figure(figsize=(WIDTH, 3.1)).add_axes((0.155, 0.15, 0.81, 0.765))
+    ax.set_xlabel(shorten(x_label, 40), color=MUTED, size=9.5, parse_math=False)
+    ax.set_ylabel(shorten(y_label, 28), color=MUTED, size=9.5, parse_math=False)
     ax.spines[["top", "right"]].set_visible(False)
     ax.spines[["left", "bottom"]].set_color(FAINT)
     ax.tick_params(labelsize=9, labelcolor=MUTED, length=0)
@@ -55,10 +55,12 @@ def sheet(ax: Axes | None, inches: float) -> Axes:
 
 
 def write(
-    ax: Axes, x: float, y: float, text: str, *, letters: int = LETTERS, lines: int = 1, **look: Any
+    ax: Axes, x: float, y: float, text: str, *, room: float = 0.98, lines: int = 1, **look: Any
 ) -> None:
-    """Write users' text as it is, wrapped and cut to fit."""
-    parts = textwrap.wrap(_printable(text), letters * len(text) // max(_width(text), 1) or 1) or [""]
+    """Write users' text as it is, wrapped and cut to fit `room`, a share of the figure's width."""
+    letters = LETTERS * room / (1.15 if "weight" in look else 1)
+    per_line = int(letters * len(text) / (_width(text) or 1))
+    parts = textwrap.wrap(_printable(text), max(per_line, 1)) or [""]
     parts = [*parts[: lines - 1], " ".join(parts[lines - 1 :])] if len(parts) > lines else parts
     look = {"size": 9, "color": INK, **look}
     for place, part in enumerate(parts):
@@ -66,22 +68,31 @@ def write(
         ax.text(x, at, shorten(part, letters), parse_math=False, va="center", **look)
 
 
-def shorten(text: str, letters: int) -> str:
+def shorten(text: str, letters: float) -> str:
     text = _printable(text)
     if _width(text) <= letters:
         return text
-    text = text[:letters]
-    while _width(text) >= letters:
+    text = text[: int(2 * letters)]
+    while text and _width(text + "…") > letters:
         text = text[:-1]
     return text + "…"
+
+
+def legend(ax: Axes) -> Axes:
+    """In a row above the axes, where it can hide no data."""
+    ax.legend(
+        loc="lower right", bbox_to_anchor=(1, 1), ncols=4, frameon=False, fontsize=9,
+        borderaxespad=0, handlelength=1.4, handletextpad=0.5, columnspacing=1.2,
+    )  # fmt: skip
+    return ax
 
 
 def draw_bars(
     ax: Axes | None, rows: Sequence[Bar | str], limits: tuple[float, float], mark: float | None = None
 ) -> Axes:
     """Labelled horizontal bars, with headings among them and a dashed line at `mark`."""
-    step, start, span = 0.27, 0.37, 0.38
-    ax = sheet(ax, step * len(rows) + 0.05)
+    step, start, span = 0.3, 0.38, 0.32
+    ax = sheet(ax, step * len(rows) + 0.08)
 
     def length(value: float) -> float:
         return span * (value - limits[0]) / (limits[1] - limits[0] or 1)
@@ -89,9 +100,9 @@ def draw_bars(
     for place, row in enumerate(rows):
         y = step * (place + 0.6)
         if isinstance(row, str):
-            write(ax, 0.005, y, row, letters=LETTERS - 8, weight="bold")
+            write(ax, 0.005, y, row, weight="bold")
             continue
-        write(ax, start - 0.02, y, row.label, letters=21, ha="right")
+        write(ax, start - 0.02, y, row.label, room=start - 0.02, lines=2, ha="right")
         ax.barh([y, y], [span, length(row.value)], 0.17, start, color=["#eef1f4", row.colour])
         write(ax, start + span + 0.02, y, row.note, color=MUTED, size=8.5)
         if mark is not None:
@@ -123,11 +134,14 @@ def _printable(text: str) -> str:
     return "".join(letter if letter.isprintable() else " " for letter in text)
 
 
-def _width(text: str) -> int:
-    """In ordinary letters."""
-    return round(
-        sum(
-            2 if unicodedata.east_asian_width(letter) in "WF" else 1.3 if letter.isupper() else 1
-            for letter in text
-        )
-    )
+def _width(text: str) -> float:
+    """In ordinary letters, as the widest of the usual fonts sets them."""
+    return sum(map(_letter_width, text))
+
+
+def _letter_width(letter: str) -> float:
+    if letter in "MWmw@%…" or unicodedata.east_asian_width(letter) in "WF":
+        return 1.7
+    if letter in "fijlrt .,:;'!|/()[]-":
+        return 0.62
+    return 1.0 if letter.isascii() and (letter.islower() or letter.isdigit() or letter == "_") else 1.3

@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from evosift.errors import InputError
 from evosift.fitness.evidence import THRESHOLD
 from evosift.report.cell_figures import plot_alone, plot_cells
-from evosift.report.drawing import BLUE, FAINT, MUTED, ORANGE, Bar, chart, draw_bars
+from evosift.report.drawing import BLUE, FAINT, MUTED, ORANGE, Bar, chart, draw_bars, legend
 from evosift.study.curves import FALSE_POSITIVE_RATES, calibration, mean_roc
 from evosift.study.finding import Finding
 from evosift.study.validation import HeldOut
@@ -49,9 +49,8 @@ def plot_front(finding: Finding, ax: Axes | None = None) -> Axes:
     ax.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     ax.set_ylim(0, ax.get_ylim()[1] * 1.1)
     if not is_number:
-        ax.yaxis.set_major_formatter(PercentFormatter(1))
-    ax.legend(frameon=False, fontsize=9)
-    return ax
+        ax.yaxis.set_major_formatter(lambda share, _: f"{100 * share:.3g}%")
+    return legend(ax)
 
 
 def plot_roc(finding: Finding, ax: Axes | None = None) -> Axes:
@@ -116,10 +115,9 @@ def plot_progress(finding: Finding, ax: Axes | None = None) -> Axes:
     for stage in history["stage"].unique():
         bits = history["bits"].where(history["stage"] == stage)
         ax.plot(steps, bits, "o-", ms=3 if bits.count() < 40 else 0, lw=1.6, label=stage)
-    ax.axhline(THRESHOLD, color=MUTED, ls=":", lw=1, label="needed for a finding")
+    ax.axhline(THRESHOLD, color=MUTED, ls=":", lw=1, label="threshold")
     ax.xaxis.set_major_locator(MaxNLocator(6, integer=True))
-    ax.legend(frameon=False, fontsize=9)
-    return ax
+    return legend(ax)
 
 
 def _unit_square(ax: Axes) -> Axes:

@@ -21,13 +21,11 @@ def finding_context(finding: Finding) -> dict[str, Any]:
         figures.plot_front: len(finding.fit.front) > 1,
         figures.plot_progress: len(finding.estimator.history_) > 0,
     }
-    terms = finding.fit.model.findings
     return {
         "finding": finding,
         "title": finding_text.headline(finding),
         "notes": [*finding.notes, *finding_text.left_out(finding.left_out), *finding.fit.searched],
         "methods": finding_text.methods(finding),
-        "established": {name for term in terms if term.standing == "established" for name in term.features},
         "steady": held_out
         and sum(held_out.chosen.get(name) == len(held_out.folds) for name in finding.features),
         "threshold": THRESHOLD,

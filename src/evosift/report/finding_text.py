@@ -14,19 +14,27 @@ from evosift.study.finding import Finding
 from evosift.study.scores import Scores
 from evosift.study.validation import TREES, HeldOut
 
+_MOST_GIVEAWAYS = 4
 _ODDS = ((30, "a billion"), (20, "a million"), (10, "a thousand"), (6.65, "a hundred"), (-np.inf, "20"))
 
 
 def headline(finding: Finding) -> str:
-    count, covariates = len(finding.features), finding.settings["covariates"]
+    covariates, among = finding.settings["covariates"], counted(finding.columns, "column")
     target = finding.outcome.name + (f" beyond {_some(covariates)}" if covariates else "")
-    if not count:
-        return f"Nothing found that predicts {target}"
-    return f"{count} of {counted(finding.columns, 'column')} predict{'s' * (count == 1)} {target}"
+    firm, weak = len(finding.established), len(finding.features) - len(finding.established)
+    if firm:
+        return f"{firm} of {among} predict{'s' * (firm == 1)} {target}" + f", and {weak} more may help" * (
+            weak > 0
+        )
+    return (
+        f"{weak} of {among} tentatively predict{'s' * (weak == 1)} {target}"
+        if weak
+        else f"Nothing found that predicts {target}"
+    )
 
 
-def size(rows: int, units: int) -> str:
-    return counted(rows, "row") + (f" in {units:,} groups" if units < rows else "")
+def size(rows: int, groups: int | None) -> str:
+    return counted(rows, "row") + (f" in {groups:,} groups" if groups and groups < rows else "")
 
 
 def evidence(finding: Finding) -> str:
@@ -42,29 +50,34 @@ def evidence(finding: Finding) -> str:
 
 def cautions(finding: Finding) -> list[str]:
     """What a reader must know before believing the rest."""
+    held_out, found = finding.held_out, []
     if finding.interrupted:
-        missing = "" if finding.held_out else ", without held-out figures"
+        missing = "" if held_out else ", without held-out figures"
         return [f"Partial result: the run was interrupted. This is the best found so far{missing}."]
-    found = []
     if finding.partial:
         found.append("Partial result: the time limit cut the search short, so a longer run may find more.")
-    if finding.features and finding.held_out and _is_no_better_than_guessing(finding.held_out.model):
+    if held_out and finding.features and not _beats_guessing(held_out.model, margin=0):
         found.append(
-            "On held-out rows the model is not clearly better than the base rate. Confirm it on new data."
+            "On held-out rows the model is not clearly better than guessing. Confirm it on new data."
+        )
+    is_blank = not finding.features and not finding.settings["covariates"]
+    if held_out and is_blank and held_out.all_columns and _beats_guessing(held_out.all_columns, margin=0.05):
+        found.append(
+            "No short rule was found, but a forest on all columns does better than guessing: "
+            "the outcome may depend a little on many columns."
         )
     return found
 
 
-def giveaway(suspect: Giveaway) -> str:
-    return f"{suspect.column} nearly gives the outcome away by its {suspect.by}: {suspect.detail}."
+def giveaways(suspects: Sequence[Giveaway]) -> list[str]:
+    shown, others = suspects[:_MOST_GIVEAWAYS], [suspect.column for suspect in suspects[_MOST_GIVEAWAYS:]]
+    lines = [f"{one.column} nearly gives the outcome away by its {one.by}: {one.detail}." for one in shown]
+    return lines + [f"The same goes for {_some(others)}."] * bool(others)
 
 
 def giveaway_advice(suspects: Sequence[Giveaway], target: str) -> str:
-    one = len(suspects) == 1
-    return (
-        f"If {'it is' if one else 'they are'} only known once {target} is, "
-        f"run again with --ignore for {'it' if one else 'each'}."
-    )
+    subject, them = ("it is", "it") if len(suspects) == 1 else ("they are", "them")
+    return f"If {subject} recorded only after {target} is known, leave {them} out with --ignore."
 
 
 def without_giveaways(finding: Finding) -> str:
@@ -92,30 +105,23 @@ def reach(finding: Finding) -> list[str]:
 def reach_introduction(finding: Finding) -> str:
     return (
         "Weaker effects are not ruled out. With "
-        f"{size(finding.rows, finding.units)}, a rule that splits the rows in half "
+        f"{size(finding.rows, finding.groups)}, a rule that splits the rows in half "
         "would usually have been found if the halves differed by about:"
     )
 
 
 def together(cells: Cells) -> str:
-    """How far the outcome moves across the cells, and across any one column's levels."""
-
-    def span(part: Cells) -> tuple[float, float]:
-        # A cell of a few rows can show any rate.
-        means = part.means[(part.rows >= min(20, part.rows.max())) & (part.weights > 0)]
-        return (float(means.min()), float(means.max())) if len(means) else (part.overall, part.overall)
+    """How far the outcome moves across the cells and, if that is much less, by any one column."""
 
     def words(ends: tuple[float, float]) -> str:
         return " to ".join(f"{end:.0%}" if cells.is_rate else number(end) for end in ends)
 
-    text = f"the {cells.measure} runs from {words(span(cells))}"
-    if len(cells.axes) == 1:
-        return f"By {cells.axes[0].name}, {text}."
-    widest = max((span(cells.alone(at)) for at in range(len(cells.axes))), key=lambda ends: ends[1] - ends[0])
     names = joined(axis.name for axis in cells.axes)
-    return (
-        f"Across the combinations of {names}, {text}; by any one of them alone, at most from {words(widest)}."
-    )
+    text = f"Depending on {names}, the {cells.measure} runs from {words(cells.span)}."
+    widest = max((cells.alone(position).span for position in range(len(cells.axes))), key=np.ptp)
+    if np.ptp(widest) < np.ptp(cells.span) / 2:
+        text += f" They matter together: by any one alone, it runs at most from {words(widest)}."
+    return text
 
 
 def score_rows(held_out: HeldOut) -> dict[str, Scores]:
@@ -140,7 +146,10 @@ def left_out(reasons: Mapping[Hashable, str]) -> list[str]:
     by_reason: dict[str, list[object]] = {}
     for name, reason in reasons.items():
         by_reason.setdefault(reason, []).append(name)
-    return [f"Left out {_some(names)}: {reason}." for reason, names in by_reason.items()]
+    return [
+        f"Left out {_some(names)}: {reason.replace('it ', 'each ', 1) if len(names) > 1 else reason}."
+        for reason, names in by_reason.items()
+    ]
 
 
 def methods(finding: Finding) -> str:
@@ -148,7 +157,7 @@ def methods(finding: Finding) -> str:
     settings, held_out = finding.settings, finding.held_out
     sentences = [
         f"We searched {counted(finding.columns, 'candidate variable')} in "
-        f"{size(finding.rows, finding.units)} for rules that predict "
+        f"{size(finding.rows, finding.groups)} for rules that predict "
         f"{finding.outcome.name}, using evosift {evosift.__version__} (seed {settings['seed']}).",
         "Variables were chosen by a scan of combinations followed by a "
         "genetic algorithm, and rules by genetic "
@@ -165,7 +174,7 @@ def methods(finding: Finding) -> str:
         "The search was stopped early." if finding.partial else "",
     ]
     if held_out:
-        grouping = ", keeping groups whole" if finding.units < finding.rows else ""
+        grouping = ", keeping groups whole" if finding.groups else ""
         forest = held_out.all_columns
         sentences += [
             f"Performance was estimated by {len(held_out.folds)}-fold stratified cross-validation{grouping}, "
@@ -174,11 +183,18 @@ def methods(finding: Finding) -> str:
             if forest
             else "",
         ]
+    if second := finding.without_giveaways:
+        names = _some([suspect.column for suspect in finding.giveaways])
+        result = f": {leading_score(second.held_out.model)}" if second.held_out else ""
+        sentences.append(
+            f"As {names} nearly determined the outcome, the analysis was repeated on the rest{result}."
+        )
     return " ".join(filter(None, sentences))
 
 
-def _is_no_better_than_guessing(scores: Scores) -> bool:
-    return any(name in scores and scores[name].low <= chance for name, chance in (("auc", 0.5), ("r2", 0)))
+def _beats_guessing(scores: Scores, margin: float) -> bool:
+    guessing = {"auc": 0.5, "r2": 0.0}
+    return any(scores[name].low > guessing[name] + margin for name in guessing.keys() & scores)
 
 
 def _some(names: list, word: str = "and", most: int = 6) -> str:

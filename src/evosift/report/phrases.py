@@ -36,7 +36,8 @@ def interval(name: str, estimate: Estimate) -> str:
 def leading_score(scores: Scores) -> str:
     """The first figure with its interval: `AUC 0.810 (95% interval 0.780 to 0.840)`."""
     name, estimate = next(iter(scores.items()))
-    return f"{SCORE_NAMES[name]} {score(name, estimate.value)} (95% interval {interval(name, estimate)})"
+    within = f" (95% interval {interval(name, estimate)})" if estimate.low < estimate.high else ""
+    return f"{SCORE_NAMES[name]} {score(name, estimate.value)}{within}"
 
 
 def joined(names: Iterable[object], word: str = "and") -> str:

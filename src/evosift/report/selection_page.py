@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 import evosift
 from evosift.data.wording import counted
 from evosift.report import finding_text
-from evosift.report.drawing import BLUE, MUTED, ORANGE, as_svg, chart
+from evosift.report.drawing import BLUE, MUTED, ORANGE, as_svg, chart, legend
 from evosift.report.figures import draw_stability
 from evosift.report.phrases import joined, leading_score
 from evosift.study.selection import Selection
@@ -40,8 +40,7 @@ def _restyled(plot: Callable[[Axes], Axes], x_label: str) -> Axes:
     """One of the selector's own plots, in the page's style."""
     ax = chart(None, x_label, "score in the search")
     ax.set_prop_cycle(color=[BLUE, ORANGE, MUTED])
-    plot(ax).legend(frameon=False, fontsize=9)
-    return ax
+    return legend(plot(ax))
 
 
 def _methods(selection: Selection) -> str:

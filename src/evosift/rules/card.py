@@ -5,19 +5,23 @@ from html import escape
 import numpy as np
 
 from evosift.rules.model import Model, softmax
-from evosift.rules.printing import Line, format_label, format_model, format_number, reading, score_card
+from evosift.rules.printing import Line, format_model, format_number, reading, score_card
 
 # Colours are translucent or inherited, so that the card suits light and dark notebooks.
 _STYLE = """<style>
 .evosift-card{max-width:60rem;overflow-wrap:anywhere;line-height:1.45}
-.evosift-card .line{display:flex;flex-wrap:wrap;gap:.15em 1em;align-items:baseline;padding:.5em 0;
+.evosift-card .line{display:flex;flex-wrap:wrap;gap:.15em .8em;align-items:baseline;padding:.5em 0;
  border-bottom:1px solid #8883;break-inside:avoid}
-.evosift-card .points{min-width:3.6em;text-align:right;font-weight:700;font-variant-numeric:tabular-nums}
+.evosift-card .points{min-width:3.9em;text-align:right;font-weight:700;font-variant-numeric:tabular-nums}
 .evosift-card .test{flex:1 1 9em;font-family:ui-monospace,Menlo,Consolas,monospace;font-size:.92em}
-.evosift-card .standing{margin-left:auto;padding:0 .7em;border-radius:1em;font-size:.78em;background:#8882}
+.evosift-card .standing{float:right;margin:.15em 0 0 .8em;padding:0 .7em;border-radius:1em;background:#8882;
+ font:.82em/1.5 system-ui,sans-serif}
 .evosift-card .established{background:#1b9e6b33}
 .evosift-card .tentative{background:#e0a02030}
-.evosift-card .classes{flex-basis:100%;display:flex;flex-wrap:wrap;gap:0 1.1em;font-size:.88em}
+.evosift-card .classes{flex-basis:100%;display:grid;gap:0 1em;font-size:.85em;
+ grid-template-columns:repeat(auto-fill,minmax(11em,1fr))}
+.evosift-card .classes span{display:flex;gap:.5em}
+.evosift-card .classes b{flex:none;min-width:3.3em;text-align:right}
 .evosift-card .reading{margin:.8em 0 .4em;font-size:.92em}
 .evosift-card .scale{display:flex;max-width:30em;text-align:center;font-size:.85em}
 .evosift-card .scale span{flex:1;padding:.2em 0;background:#8881}
@@ -36,14 +40,13 @@ def model_card(model: Model) -> str:
 
 
 def _line(line: Line, model: Model) -> str:
-    test = f'<span class="test">{escape(line.text)}</span>'
-    if line.standing:
-        test += f'<span class="standing {line.standing}">{line.standing}</span>'
+    standing = f'<span class="standing {line.standing}">{line.standing}</span>' if line.standing else ""
+    test = f'<span class="test">{escape(line.text)}{standing}</span>'
     if model.classes is None or len(line.points) == 1:
         return f'<div class="line"><span class="points">{_signed(line.points[0])}</span>{test}</div>'
     # A column for each class would not fit a phone, so the classes that get points flow below the test.
     points = "".join(
-        f"<span>{escape(format_label(label))} <b>{_signed(value)}</b></span>"
+        f"<span><b>{_signed(value)}</b> {escape(str(label))}</span>"
         for label, value in zip(model.classes, line.points, strict=True)
         if value
     )

@@ -47,15 +47,21 @@ def find_giveaways(binned: Binned, outcome: Outcome, folds: Folds) -> list[Givea
 
 
 def _telling_gaps(is_gap: np.ndarray, outcome: Outcome, folds: Folds) -> str:
-    """Describe the filled-in or the empty rows if nearly all have one class that is far rarer elsewhere."""
+    """Describe the filled-in or the empty rows if nearly all have one class that is far rarer elsewhere.
+
+    They must also carry a twentieth of the outcome's information, and be too many for chance.
+    """
     if outcome.classes is None or is_gap.all():
         return ""
+    surprise = -np.log(np.bincount(outcome.values) / len(is_gap))[outcome.values]
     for side, state in ((~is_gap, "filled in"), (is_gap, "empty")):
         counts = np.bincount(outcome.values[side])
         code, purity = counts.argmax(), counts.max() / counts.sum()
         elsewhere = np.mean(outcome.values[~side] == code)
+        if purity < 0.97 or elsewhere > 0.75 or surprise[side].sum() < 0.05 * surprise.sum():
+            continue
         units = len(np.unique(folds.units[side]))
-        if purity >= 0.97 and elsewhere <= 0.75 and bdtrc(int(purity * units) - 1, units, elsewhere) < 1e-9:
+        if bdtrc(int(purity * units) - 1, units, elsewhere) < 1e-9:
             return (
                 f"of the {counts.sum():,} rows where it is {state}, {counts.max():,} have "
                 f"{outcome.name} = {outcome.classes[code]}, against {elsewhere:.0%} of the others"

@@ -43,6 +43,13 @@ class Cells:
         """NaN for an empty cell."""
         return self.sums / np.where(self.weights > 0, self.weights, np.nan)
 
+    @property
+    def span(self) -> tuple[float, float]:
+        """The lowest and highest mean, leaving aside the smallest cells, which can show anything."""
+        is_used = self.weights > 0
+        means = self.means[is_used & (self.rows >= min(10, np.sort(self.rows[is_used])[-2:][0]))]
+        return float(means.min()), float(means.max())
+
     def alone(self, position: int) -> "Cells":
         """The same rows, by one axis only."""
         others = tuple(other for other in range(len(self.axes)) if other != position)
@@ -56,7 +63,9 @@ def tabulate(model: Model, table: Table, outcome: Outcome, weights: np.ndarray |
     rules = [case.rule for term in terms for case in term.cases]
     names = list(dict.fromkeys(name for term in terms for name in term.features))
     if len(names) <= MOST_AXES:
-        tests = [pair for rule in rules for pair in conditions(rule)]
+        # One column has room for every cut that the model makes in it.
+        cutting = [case.rule for term in model.findings for case in term.cases] if len(names) == 1 else rules
+        tests = [pair for rule in cutting for pair in conditions(rule)]
         splits = [
             _split(table.column(name), table[name], [test for at, test in tests if at == name], len(names))
             for name in names
@@ -68,8 +77,8 @@ def tabulate(model: Model, table: Table, outcome: Outcome, weights: np.ndarray |
         splits = [(Axis("the leading rule", ("does not hold", "holds")), holding.astype(np.intp))]
     shape = tuple(len(axis.levels) for axis, _ in splits)
     cell = np.ravel_multi_index([codes for _, codes in splits], shape)
-    measure, values = _measure(model, terms[0], outcome)
     weights = np.ones(table.rows) if weights is None else weights
+    measure, values = _measure(outcome, cell, weights)
     tallies = (
         np.bincount(cell, by, np.prod(shape)).reshape(shape) for by in (None, weights, weights * values)
     )
@@ -84,12 +93,18 @@ def _leading_terms(model: Model) -> list[Term]:
     return [first, *[term for term in others if 2 <= len({*first.features, *term.features}) <= 3][:1]]
 
 
-def _measure(model: Model, term: Term, outcome: Outcome) -> tuple[str, np.ndarray]:
-    if model.classes is None or outcome.classes is None:
+def _measure(outcome: Outcome, cell: np.ndarray, weights: np.ndarray) -> tuple[str, np.ndarray]:
+    """The number itself; the second of two classes; or, of many, the class that the cells best tell apart."""
+    if outcome.classes is None:
         return f"mean {outcome.name}", outcome.values
-    moved = np.abs([case.points for case in term.cases]).max(axis=0)
-    label = model.classes[1 if len(moved) == 1 else moved.argmax()]
-    return f"share with {outcome.name} = {label}", outcome.values == outcome.classes.index(label)
+
+    def variation(code: int) -> float:
+        is_class = outcome.values == code
+        excess = np.bincount(cell, weights * (is_class - np.average(is_class, weights=weights)))
+        return float((excess**2 / np.maximum(np.bincount(cell, weights), 1e-300)).sum())
+
+    code = 1 if len(outcome.classes) == 2 else max(range(len(outcome.classes)), key=variation)
+    return f"share with {outcome.name} = {outcome.classes[code]}", outcome.values == code
 
 
 def _split(column: Column, values: np.ndarray, tests: Sequence[Rule], axes: int) -> tuple[Axis, np.ndarray]:
@@ -106,6 +121,8 @@ def _split(column: Column, values: np.ndarray, tests: Sequence[Rule], axes: int)
     else:
         level = np.cumsum(np.diff(sides, axis=0, prepend=sides[:1]).any(axis=1))
     labels = [_label(column, distinct[level == at]) for at in range(level.max() + 1)]
+    if len(labels) == 1 and len(distinct) > 1:
+        labels = ["not missing"]
     level_of_row = np.full(len(values), len(labels))
     level_of_row[~is_gap] = level[codes]
     return Axis(column.name, (*labels, *(["missing"] if is_gap.any() else []))), level_of_row
@@ -127,7 +144,7 @@ def _sides(column: Column, distinct: np.ndarray, tests: Sequence[Rule]) -> np.nd
 def _label(column: Column, values: np.ndarray) -> str:
     if column.kind == "category":
         names = [column.levels[int(value)] for value in values]
-        return ", ".join(names) if len(names) <= 3 else f"{names[0]} and {len(names) - 1} more"
+        return ", ".join(names) if len(names) <= 3 else f"{len(names)} answers: {names[0]}, ..."
     ends = dict.fromkeys(_value(column, value) for value in (values[0], values[-1]))
     return " to ".join(ends)
 

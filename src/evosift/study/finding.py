@@ -34,8 +34,8 @@ class Finding:
     """Fitted on all rows, ready to predict, save and export."""
     outcome: Outcome
     weights: np.ndarray | None
-    units: int
-    """The number of independent groups of rows."""
+    groups: int | None
+    """The number of groups, if any were given."""
     columns: int
     """The number of columns that were searched."""
     left_out: dict[Hashable, str]
@@ -57,6 +57,12 @@ class Finding:
     @property
     def features(self) -> list[Hashable]:
         return self.fit.model.features
+
+    @property
+    def established(self) -> list[Hashable]:
+        """The features of terms that pass the evidence test by themselves."""
+        terms = [term for term in self.fit.model.terms if term.standing == "established"]
+        return [name for name in self.features if any(name in term.features for term in terms)]
 
     @property
     def rule(self) -> str:
@@ -199,7 +205,8 @@ class _Study:
         model, units, columns = estimator.fit_.model, self.folds.unit_count, sample.searched_columns
         notes = tuple(dict.fromkeys([*sample.notes, *estimator.fit_.notes]))
         outcome, weights = sample.outcome, sample.weights
-        finding = Finding(estimator, outcome, weights, units, columns, sample.left_out, notes, self.settings)
+        groups = None if sample.groups is None else len(np.unique(sample.groups))
+        finding = Finding(estimator, outcome, weights, groups, columns, sample.left_out, notes, self.settings)
         if model.features:
             table = sample.read(model.columns, np.arange(finding.rows))
             return replace(finding, cells=tabulate(model, table, outcome, weights))

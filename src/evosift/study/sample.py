@@ -80,7 +80,7 @@ def prepare(X: Any, y: Any, groups: Any, weights: Any, covariates: Sequence[Hash
     outcome = read_outcome(y, task)
     if task == "auto" and len(outcome.classes or ()) > 2 and types.is_numeric_dtype(y):
         notes.append(
-            f"The numbers in {outcome.name!r} were read as classes; task 'number' reads them as a scale."
+            f"The numbers in {outcome.name!r} were read as classes; --task number reads them as a scale."
         )
     sample = Sample(X, outcome.series, outcome, groups, weights, groups, list(covariates), notes=tuple(notes))
     if isinstance(X, Genotypes):

@@ -82,6 +82,8 @@ def find(
             data = _read_genotypes(file, target, group, ignore, adjust, weight, genotypes)
         else:
             genotypes.refuse_for_table(file)
+            if checkpoint is not None:
+                raise InputError(f"--checkpoint is for the long scans of PLINK and VCF files, not {file}")
             data = _read_table(file, target, group, ignore, adjust, weight, reading)
         with progress_bar("Searching") as progress:
             result = finding.find(
