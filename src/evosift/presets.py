@@ -9,7 +9,9 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
 from evosift.errors import InputError
+from evosift.estimators.counter_propagation import CounterPropagationClassifier
 from evosift.estimators.encoding import Encoder
+from evosift.estimators.rule_models import RuleClassifier
 from evosift.estimators.selector import GeneticSelector
 from evosift.estimators.transformed import TransformedClassifier
 from evosift.estimators.weighter import GeneticWeighter
@@ -17,11 +19,43 @@ from evosift.search.bitstrings import flip_bits, intersect_or_unite, one_point
 from evosift.search.loop import Crossover, Strategy
 from evosift.search.recipe import Recipe
 from evosift.search.selection import elitist, roulette, tournament
+from evosift.search.trees.settings import TreeSettings
 
-__all__ = ["dehaas", "dehaas_selector", "huang", "sivakumar"]
+__all__ = ["dehaas", "dehaas_network", "dehaas_selector", "huang", "sivakumar"]
 
 TRANSFORMS = ("none", "pca", "lda", "both")
 MOST_INDIVIDUALS = 100_000
+
+# Table 4. Its limit of 20 s is a number of generations here, so that a seed gives one result on any machine.
+_DEHAAS_GP = TreeSettings(
+    population=800,
+    generations=100,
+    patience=None,
+    tournament=2,
+    crossover_rate=0.67,
+    internal_rate=0.9,
+    initial_height=4,
+    max_height=17,
+    max_nodes=128,
+    constants="1,2,3",
+    fitness="error",
+    survival="better_or_equal",
+)
+
+
+def dehaas(*, random_state: Any = None, **options: Any) -> RuleClassifier:
+    """DeHaas et al.: select columns by the network's error, then evolve one rule over them.
+
+    `options` go to `dehaas_selector`. As in the paper, there is a rule even where the labels are noise.
+    """
+    return RuleClassifier(selector=dehaas_selector(**options), gp=_DEHAAS_GP, random_state=random_state)
+
+
+def dehaas_network(*, random_state: Any = None, **options: Any) -> Pipeline:
+    """DeHaas et al.'s comparison: select columns as `dehaas` does, then retrain the network on them."""
+    selector = dehaas_selector(random_state=random_state, **options)
+    network = CounterPropagationClassifier(max_iter=100, random_state=random_state)
+    return Pipeline([("select", selector), ("encode", Encoder()), ("network", network)])
 
 
 def dehaas_selector(
