@@ -8,6 +8,8 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
+from evosift import RuleClassifier, read_genotypes
+from evosift.search import screening
 from tests.genetics.studies import draw, ids, parity, with_gaps, write_plink, write_vcf
 
 COUNTS = draw(600, 170)
@@ -17,6 +19,8 @@ Y = parity(COUNTS, ["rs0", "rs1"], 0.1)
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    # Small files would otherwise skip the screen that large ones go through.
+    monkeypatch.setattr(screening, "WHOLE_CALLS", 0)
 
 
 def find(cli, *arguments):
@@ -73,3 +77,11 @@ def test_calls_missing_more_in_cases_are_no_finding(cli, tmp_path):
     assert (
         find(cli, write_plink(tmp_path / "a.bed", with_gaps(counts, 0.01 + 0.3 * y), 1 + y))["features"] == []
     )
+
+
+def test_a_few_hundred_variants_are_searched_whole_for_four_that_act_together(tmp_path, monkeypatch):
+    monkeypatch.undo()
+    counts, planted = draw(1000, 250), ["rs0", "rs1", "rs2", "rs3"]
+    path = write_plink(tmp_path / "a.bed", counts, 1 + parity(counts, planted, 0.05))
+    genotypes = read_genotypes(path, target="phenotype")
+    assert sorted(RuleClassifier(random_state=0).fit(genotypes, genotypes.outcome).features_) == planted

@@ -10,6 +10,11 @@ from evosift.search import screening
 from tests.genetics.studies import draw, parity, with_gaps
 
 
+@pytest.fixture(autouse=True)
+def screen_small_studies_too(monkeypatch):
+    monkeypatch.setattr(screening, "WHOLE_CALLS", 0)
+
+
 def screen(counts, labels, **options):
     return screening.screen(Genotypes.from_counts(counts), labels, rng=np.random.default_rng(0), **options)
 
@@ -24,7 +29,7 @@ def test_triples_are_scanned_when_they_fit():
     shortlist = screen(counts, parity(counts, ["rs0", "rs1", "rs2"]))
     assert {"rs0", "rs1", "rs2"} <= set(shortlist.variants) and len(shortlist.variants) <= 150
     assert {"Tested all 44,850 pairs.", "Tested all 4,455,100 triples."} <= set(shortlist.notes)
-    assert not shortlist.partial
+    assert not shortlist.partial and shortlist.exhaustive == 3
 
 
 def test_with_too_many_pairs_the_strongest_variants_meet_all_the_others(monkeypatch):
@@ -36,7 +41,7 @@ def test_with_too_many_pairs_the_strongest_variants_meet_all_the_others(monkeypa
     )
     shortlist = screen(counts, np.random.default_rng(0).random(1500) < risk)
     assert {"rs0", "rs1"} <= set(shortlist.variants)
-    assert "All 1,999,000 pairs did not fit" in shortlist.notes[1]
+    assert "All 1,999,000 pairs did not fit" in shortlist.notes[1] and shortlist.exhaustive == 1
     assert not any(note.startswith("Tested all") for note in shortlist.notes)
     assert shortlist.notes[-1].startswith("Triples and larger combinations were searched only among")
 

@@ -33,8 +33,8 @@ class GenotypeReading:
     Parameters
     ----------
     pheno
-        A table with the target and covariates, and people named in its IID column. Every other column
-        is a covariate, unless --covariate or --ignore says otherwise.
+        A table with people named in its IID column. Its columns besides the target are covariates, unless
+        --adjust or --ignore says otherwise.
     min_maf
         Leave out variants whose minor allele frequency is below this.
     max_missing

@@ -20,7 +20,9 @@ from evosift.search.exhaustive.panel import Panel
 from evosift.search.exhaustive.sweep import Swept, sweep
 from evosift.search.exhaustive.tiles import Scan, combination_work
 
-FEW_ENOUGH = 150
+# A study this small goes to the rule search whole, which also tries four and five variants at a time.
+WHOLE_VARIANTS, WHOLE_CALLS = 1000, 4_000_000
+LONGEST_SHORTLIST = 150
 SINGLES = 40
 FINDINGS = {2: 25, 3: 15}
 
@@ -39,6 +41,8 @@ class Shortlist:
     """What was searched exhaustively, and what was not."""
     partial: bool = False
     interrupted: bool = False
+    exhaustive: int | None = None
+    """The size up to which every combination of variants was tested; None if all were passed on."""
 
     @property
     def variants(self) -> list[Any]:
@@ -80,7 +84,7 @@ def screen(
     """
     deadline = monotonic() + (inf if max_time is None else max_time)
     variants, labels = genotypes.shape[1], np.asarray(labels)
-    if variants <= FEW_ENOUGH:
+    if variants <= max(LONGEST_SHORTLIST, min(WHOLE_VARIANTS, WHOLE_CALLS / len(genotypes))):
         return Shortlist(fill_gaps(genotypes, rng), [])
     outcome = Classes.from_labels(labels)
     tallies = np.stack([genotypes.tally(labels == label) for label in np.unique(labels)], axis=2)
@@ -108,7 +112,9 @@ def screen(
             break
     shortlist = genotypes.take_variants(np.unique(ranking[np.concatenate(chosen)]))
     notes = _describe(sweeps, plan, variants, shortlist.shape[1])
-    return Shortlist(fill_gaps(shortlist, rng), notes, swept.partial or swept.interrupted, swept.interrupted)
+    exhaustive = max([1, *(order for order, done in sweeps.items() if done.tested == comb(variants, order))])
+    partial = swept.partial or swept.interrupted
+    return Shortlist(fill_gaps(shortlist, rng), notes, partial, swept.interrupted, exhaustive)
 
 
 def _single_strength(tallies: np.ndarray) -> np.ndarray:

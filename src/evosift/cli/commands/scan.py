@@ -32,7 +32,7 @@ def scan(
     target: str | None = None,
     order: Literal[2, 3] = 2,
     top: int = 100,
-    covariate: tuple[str, ...] = (),
+    adjust: tuple[str, ...] = (),
     ignore: Ignore = (),
     out: Path | None = None,
     plot: Path | None = None,
@@ -54,8 +54,8 @@ def scan(
         2 for pairs, 3 for triples.
     top
         How many findings to keep.
-    covariate
-        A column to adjust for. Repeat it for more.
+    adjust
+        A covariate, such as age or site: find what adds to it. Repeat it for more.
     out
         Write the findings to this CSV file.
     plot
@@ -68,7 +68,7 @@ def scan(
 
     _check_outputs(out, plot, checkpoint, genotypes.inputs(file))
     with cluster(scheduler):
-        X, y, covariates = _read(file, target, covariate, ignore, genotypes, reading)
+        X, y, covariates = _read(file, target, adjust, ignore, genotypes, reading)
         with progress_bar("Scanning") as progress, warnings.catch_warnings():
             warnings.simplefilter("ignore", scanning.PartialScanWarning)
             table = scanning.scan(
