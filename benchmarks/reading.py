@@ -24,7 +24,8 @@ start = time.perf_counter()
 exec(sys.argv[2])
 seconds = time.perf_counter() - start
 status = pathlib.Path("/proc/self/status")
-print(seconds, int(re.search(r"VmHWM:\\s*(\\d+)", status.read_text())[1]) / 1024 if status.exists() else "nan")
+peak = float(re.search(r"VmHWM:\\s*(\\d+)", status.read_text())[1] if status.exists() else "nan")
+print(seconds, peak / 1024)
 """
 OURS = "from evosift import read_table"
 WITHOUT_ARROW = "sys.modules['pyarrow'] = None; " + OURS
@@ -33,7 +34,8 @@ FOREST = """
 import pickle, pandas as pd
 forest, rows = pickle.loads(open('forest.pickle', 'rb').read()), pd.read_csv({!r})
 shares = forest.predict_proba(rows[forest.feature_names_in_])
-rows.assign(prediction=shares.argmax(axis=1), no=shares[:, 0], yes=shares[:, 1]).to_csv('out.csv', index=False)
+rows = rows.assign(prediction=shares.argmax(axis=1), no=shares[:, 0], yes=shares[:, 1])
+rows.to_csv('out.csv', index=False)
 """
 
 

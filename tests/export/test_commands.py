@@ -5,7 +5,9 @@ import io
 import subprocess
 import sys
 
+import numpy as np
 import pandas as pd
+import pyreadstat
 import pytest
 
 from evosift.data.formats import delimited
@@ -113,6 +115,16 @@ def test_parquet_keeps_its_identifiers(cli, saved, tmp_path):
     pd.DataFrame(rows).to_parquet(tmp_path / "rows.parquet")
     lines = cli("predict", saved(), tmp_path / "rows.parquet").out.splitlines()
     assert [line.split(",")[::3] for line in lines[1:]] == [["123456789012345679", "'=yes"], ["", "no"]]
+
+
+def test_spss_keeps_its_identifiers(cli, saved, tmp_path):
+    rows = pd.DataFrame({"id": 1e14 + np.arange(4000), "dose": 2.0, "ward": "007"})
+    pyreadstat.write_sav(rows, tmp_path / "rows.sav")
+    assert (
+        cli("predict", saved(), tmp_path / "rows.sav")
+        .out.splitlines()[1]
+        .startswith("100000000000000,2,007,")
+    )
 
 
 @pytest.mark.parametrize(("alleles", "yes"), [("G\tA", [False, False, True]), ("A\tG", [True, False, False])])

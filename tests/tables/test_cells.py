@@ -57,6 +57,15 @@ def test_a_fraction_or_thousands_is_asked_about(column, cell, separator, point, 
     assert column(["7", cell], separator, decimal="comma")[0] == [7, comma]
 
 
+def test_one_unit_is_taken_off_but_two_are_not(column):
+    assert column([*(f"{kilos} kg" for kilos in range(20)), "20kg", "21"])[0] == list(range(22))
+    assert column([*(f"{kilos} kg" for kilos in range(20)), "20 lb"])[0][-1] == "20 lb"
+
+
+def test_ticked_boxes_say_nothing_about_the_decimal_mark(read):
+    assert read('a,b\n"1,3",1.234\n"1,2,4",2.345\n')["b"].tolist() == [1.234, 2.345]
+
+
 def test_other_columns_settle_the_decimal_mark(read):
     assert read("a;b\n1,5;1.234\n2;7\n")["b"].tolist() == [1234, 7]
     assert read("a;b\n1.5;1.234\n2;7\n")["b"].tolist() == [1.234, 7]

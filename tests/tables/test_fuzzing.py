@@ -121,7 +121,7 @@ def test_damaged_files_give_only_input_errors(tmp_path, suffix):
     }.get(suffix, table.to_csv)(path)
     assert read_table(path)["city"].tolist() == ["Köln", "Lyon", "Bern"]
     whole, rng = np.frombuffer(path.read_bytes(), np.uint8), np.random.default_rng(0)
-    for attempt in range(40):
+    for attempt in range(6 if suffix in ("sav", "dta", "xpt") else 40):  # those start a process each
         damaged = whole[: rng.integers(1, len(whole))].copy() if attempt % 2 else whole.copy()
         damaged[rng.integers(len(damaged), size=2)] = rng.integers(256, size=2)
         path.write_bytes(damaged.tobytes())

@@ -90,6 +90,15 @@ def test_spss_labels_and_declared_gaps(tmp_path):
     assert "declared missing were read as gaps in columns 'age' and 'sex'" in frame.attrs["notes"][0]
 
 
+def test_an_spss_header_that_crashes_its_reader(tmp_path):
+    pyreadstat.write_sav(TABLE[["age"]], tmp_path / "t.sav")
+    content = bytearray((tmp_path / "t.sav").read_bytes())
+    content[180] = 89  # the first variable's type
+    (tmp_path / "t.sav").write_bytes(content)
+    with pytest.raises(InputError, match="cannot be read as SPSS"):
+        read_table(tmp_path / "t.sav")
+
+
 def test_stata_labels(tmp_path):
     table = pd.DataFrame({"sex": [1, 2, 1], "age": [30, 90, 41], "seen": [datetime.date(2020, 4, 3)] * 3})
     labels = {"sex": {1: "male", 2: "female"}, "age": {90: "90 or more"}}

@@ -42,6 +42,7 @@ SAVED = {
     "units below": f"{HEADER}\nyears,kg,,\n{BODY}",
     "dashes below": f"{HEADER}\n-,-,,\n{BODY}",
     "totals": CLEAN + "Total,2000.5,,\n",
+    "mean and spread": CLEAN + "Mean,70.5,,\nSD,8.5,,\n",
     "footnote": CLEAN + "\nSource: the clinic's own records\n",
     "header again": CLEAN.replace("\n50,", f"\n{HEADER}\n50,"),
     "empty rows": CLEAN.replace("\n50,", "\n\n,,,\n  \n50,") + ",,,\n\n\n",
@@ -121,7 +122,12 @@ def test_a_last_row_like_others_is_data(read, last):
     assert len(read(f"x,y,z\nGood,1,2\n{last}\nGood,5,6\n{last}\n")) == 4
 
 
+def test_south_dakota_is_no_summary(read):
+    assert len(read("state,n\nND,1\nSC,2\nSD,3\n")) == 3
+
+
 def test_names_that_are_numbers(read):
+    assert read("id,2020-01-01,2020-02-01\na,5,3\nb,6,1\n").shape == (2, 3)
     assert list(read("0,1,2,class\n5,3,4,1\n6,1,9,0\n")) == ["0", "1", "2", "class"]
     assert list(read("2019,2020\n5,3\n6,1\n")) == ["2019", "2020"]
 

@@ -153,6 +153,7 @@ class Fit(_Saved):
     notes: tuple[str, ...]
     searched: tuple[str, ...]
     partial: StrictBool
+    missing: tuple[str, ...] = ()
 
 
 class File(_Saved):
@@ -165,7 +166,8 @@ class File(_Saved):
 def from_saved(value: Any) -> Any:
     """The fit, or part of one, that a checked piece of the file stands for."""
     if isinstance(value, _Saved):
-        return value.stands_for(**{name: from_saved(part) for name, part in value if name != "type"})
+        given = value.model_fields_set - {"type"}
+        return value.stands_for(**{name: from_saved(getattr(value, name)) for name in given})
     if isinstance(value, tuple):
         return tuple(item if type(item) is str else from_saved(item) for item in value)
     return value

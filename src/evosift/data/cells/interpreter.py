@@ -12,7 +12,7 @@ from evosift.data.cells import text as texts
 from evosift.data.cells.columns import Column, Kind, narrowed
 from evosift.data.cells.dates import CENTURY_TURNS, parse_date
 from evosift.data.cells.log import DECIMAL_COMMA, Log
-from evosift.data.cells.numbers import BOUND, is_code, is_list, parse_number, proven_marks
+from evosift.data.cells.numbers import BOUND, is_code, is_list, parse_number, proven_marks, shared_unit
 from evosift.data.settings import Settings
 from evosift.data.wording import quoted
 from evosift.errors import InputError
@@ -69,7 +69,8 @@ class Interpreter:
         return truths if truths.isna().any() else truths.to_numpy(bool)
 
     def _numbers(self, column: Column, forced: bool) -> np.ndarray | None:
-        cells = column.cells
+        unit = shared_unit(column.cells) if forced or len(column.cells) > FEW_ANSWERS else None
+        cells = [cell.removesuffix(unit).rstrip() for cell in column.cells] if unit else column.cells
         if not forced and (_hopeless(cells, parse_number) or _are_codes(cells)):
             return None
         numbers = list(map(parse_number, cells))
@@ -79,6 +80,8 @@ class Interpreter:
         marks = proven_marks(numbers)
         unsettled = next((place for place, number in enumerate(numbers) if number and number.ambiguous), None)
         mark = None if unsettled is None else self._decimal_mark(column, unsettled, marks)
+        if unit:
+            self.log.did(f"The unit {quoted(unit)} was taken off the numbers", column.name)
         if "," in marks or mark == ",":
             self.log.did(DECIMAL_COMMA, column.name)
         if any(number and cell.endswith("%") for cell, number in zip(cells, numbers, strict=True)):

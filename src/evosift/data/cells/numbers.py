@@ -27,6 +27,7 @@ _WITHOUT_THOUSANDS = {
 }
 _CODE = re.compile(r"0\d+|\d{16,}", re.ASCII)
 _LIST = re.compile(r"\d{1,2}(?:, ?\d{1,2}){2,}")
+_WITH_UNIT = re.compile(r"-?[\d.,]+( [^\W\d_][\w/²³]{0,9}| ?°[CF]|[kmcµ][glm])")
 BOUND = re.compile(r"(?:[<>]=?|[≤≥~]) ?-?[\d.,]+|[\d.,]+ ?\+")
 
 
@@ -80,6 +81,12 @@ def parse_number(text: str) -> Number | None:
 
 def proven_marks(numbers: Iterable[Number | None]) -> set[str]:
     return {mark for number in numbers if number and (mark := number.mark)}
+
+
+def shared_unit(cells: Iterable[str]) -> str | None:
+    """The unit, if every number that has words after it has the same: `70 kg`, `82.5kg`."""
+    units = {match[1].strip() for cell in cells if (match := _WITH_UNIT.fullmatch(cell))}
+    return units.pop() if len(units) == 1 else None
 
 
 def is_code(text: str) -> bool:

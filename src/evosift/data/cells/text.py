@@ -24,7 +24,7 @@ def tidy(text: str) -> str:
     """Single spaces, composed accents, and no apostrophe left from guarding a cell against spreadsheets."""
     if not (text.isascii() and text.isprintable()):
         text = unicodedata.normalize("NFC", text.translate(_INVISIBLE))
-    return " ".join(unguarded(text).split())
+    return " ".join(unguarded(text.lstrip()).split())
 
 
 def unguarded(text: str) -> str:

@@ -114,11 +114,17 @@ def _may_be_padded(content: bytes, separator: str) -> bool:
     return content.startswith(b"0") and content[1:2].isdigit()
 
 
+def _has_unusual_quotes(text: str, separator: str) -> bool:
+    """Quotes after spaces, which Arrow would keep, or one that is still open at the end."""
+    is_open = text.count('"', text.rfind("\n", 0, -1) + 1) % 2 == 1
+    return is_open or any(start + ' "' in text for start in (separator, "\n", " ")) or text.startswith(' "')
+
+
 def parse(text: str, separator: str, width: int, first_row: int) -> ArrowBlock | None:
     """The lines of `text` as rows, or None unless each is one whole row of `width` cells."""
     if separator == " " or not separator.isascii() or text.startswith("\ufeff") or "\0" in text:
         return None
-    if '"' in text and (f'{separator} "' in text or text.count('"', text.rfind("\n", 0, -1) + 1) % 2):
+    if '"' in text and _has_unusual_quotes(text, separator):
         return None
     names, content = list(map(str, range(width))), text.encode()
     try:

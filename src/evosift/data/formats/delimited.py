@@ -16,7 +16,7 @@ from typing import Any, TextIO
 from evosift.data.formats.blocks import Block
 from evosift.data.formats.grids import Grid
 from evosift.data.formats.layout import HEAD_ROWS, find_layout
-from evosift.data.settings import MAX_LINE, Settings
+from evosift.data.settings import MAX_LINE, Settings, check_size
 from evosift.errors import InputError
 
 PIECE = 2**24  # characters parsed at a time
@@ -178,6 +178,7 @@ def _blocks(path: Path, encoding: str, separator: str, grid: Grid) -> Iterator[B
             list(_records([_line(stream)], stream, separator, row))
         row = grid.layout.skipped + 1
         for text in _pieces(stream):
+            check_size(text.count("\n"), grid.width)  # short rows are about to be filled out
             block: Block | None = None
             if len(text) >= SMALL and find_spec("pyarrow"):
                 from evosift.data.formats.arrow import parse

@@ -20,5 +20,5 @@ def field(text: str) -> str:
 
 def fields(column: pd.Series) -> list[str]:
     if column.dtype.kind in "fiubM":
-        return column.astype(str).where(column.notna(), "").tolist()
+        return [text.removesuffix(".0") for text in column.astype(str).where(column.notna(), "").tolist()]
     return [field(str(cell)) for cell in column.astype(object).where(column.notna(), "").tolist()]

@@ -11,9 +11,9 @@ from evosift.data.formats.layout import Layout
 from evosift.data.wording import counted, named, quoted
 from evosift.errors import InputError
 
-_SUMMARY = re.compile(
-    r"(grand |sub)?(totals?|sum|summe|gesamt|mean|average|count|median|sd)\W*", re.IGNORECASE
-)
+_SUMMARY = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt|mean|average|median)\W*", re.IGNORECASE)
+# These could also name a row, as SD does South Dakota, so they count only under one of the above.
+_LESSER_SUMMARY = re.compile(r"(sd|se|std|stdev|min|max|n|count)\W*", re.IGNORECASE)
 _FOOT_ROWS = 12
 _SHORT = "Shorter than the header, and filled with gaps"
 
@@ -82,8 +82,11 @@ class Grid:
         last = list(
             zip(*(block.tail(column, _FOOT_ROWS) for column in range(min(self.width, 50))), strict=True)
         )
-        while end > 1 and last and self._is_foot(last.pop(), block):
-            end -= 1
+        for place, row in zip(range(count - 1, 0, -1), reversed(last), strict=False):
+            if self._is_foot(row, block):
+                end = place
+            elif not _LESSER_SUMMARY.fullmatch(row[0].strip()):
+                break
         if end == count:
             return block
         foot = block.rows[end:].tolist()

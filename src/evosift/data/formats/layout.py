@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from evosift.data.cells.dates import parse_date
-from evosift.data.cells.numbers import BOUND, parse_number, proven_marks
+from evosift.data.cells.numbers import BOUND, is_list, parse_number, proven_marks
 from evosift.data.cells.text import GAPS_AMONG_NUMBERS, tidy
 from evosift.data.settings import check_size
 from evosift.data.wording import named
@@ -69,8 +69,16 @@ def _name_every_column(layout: Layout, body: list[list[str]]) -> None:
         layout.notes.append("The header is one name short, so the first column was read as the rows' names.")
 
 
-def _is_value(cell: str) -> bool:
-    return bool(parse_number(cell) or BOUND.fullmatch(cell) or parse_date(cell))
+def _value_kind(cell: str) -> str | None:
+    return "number" if parse_number(cell) or BOUND.fullmatch(cell) else "date" if parse_date(cell) else None
+
+
+def _usual_kind(below: Counter[str]) -> str | None:
+    """Whether most of a column's cells are numbers, or dates."""
+    kinds: Counter[str | None] = Counter()
+    for cell, count in list(below.items())[-12:]:
+        kinds[_value_kind(cell)] += count
+    return next((kind for kind, count in kinds.items() if count > 0.6 * kinds.total()), None)
 
 
 class _Sample:
@@ -86,7 +94,7 @@ class _Sample:
     def header(self) -> int:
         top = next(place for place, count in enumerate(self.filled) if count > self.used / 2)
         for place in range(top + 1, min(len(self.cells) - 1, top + 20)):
-            after_a_break = not self.filled[place - 1] and not any(map(_is_value, self.cells[place]))
+            after_a_break = not self.filled[place - 1] and not any(map(_value_kind, self.cells[place]))
             fuller = self.filled[place] > max(self.filled[top:place])
             if (after_a_break or fuller) and self.filled[place] >= self.filled[top]:
                 # A full row of names under a row of groups, or under details of the export.
@@ -111,8 +119,8 @@ class _Sample:
             below = self._below(place, column)
             if cell.lower() in GAPS_AMONG_NUMBERS or not below:
                 continue
-            if self._holds_values(below):
-                fits[column] = _is_value(cell)
+            if kind := _usual_kind(below):
+                fits[column] = _value_kind(cell) == kind
             elif len(below) <= below.total() / 3 or cell.casefold() in below:
                 fits[column] = cell.casefold() in below
         return fits
@@ -121,14 +129,9 @@ class _Sample:
         cells = (row[column].casefold() for row in self.cells[place + 1 :])
         return Counter(cell for cell in cells if cell not in GAPS_AMONG_NUMBERS)
 
-    @staticmethod
-    def _holds_values(below: Counter[str]) -> bool:
-        some = list(below.items())[-12:]
-        return sum(count for cell, count in some if _is_value(cell)) > 0.6 * sum(count for _, count in some)
-
     def is_data(self, place: int) -> bool:
         """Whether a row is like those below it. Years or wavelengths in order are names."""
-        if not any(map(_is_value, self.cells[place])):
+        if not any(map(_value_kind, self.cells[place])):
             return False
         fits = self._fits(place)
         numbers = [number.value(".") or 0 for cell in self.cells[place] if (number := parse_number(cell))]
@@ -143,13 +146,16 @@ class _Sample:
         if not fits or any(fits.values()):
             return False
         cells = self.cells[place]
-        over_values = [column for column in fits if self._holds_values(self._below(place, column))]
-        wordy = sum("?" in cells[column] or len(cells[column]) > 20 for column in fits)
-        alone = self.filled[place] == len(over_values) and self.used > 1
-        return (
-            len(over_values) > 1 or (bool(over_values) and (alone or len(fits) > 1)) or wordy > len(fits) / 2
+        over_values = sum(bool(_usual_kind(self._below(place, column))) for column in fits)
+        questions = sum(cells[column].endswith("?") for column in fits)
+        is_one_unit = over_values == self.filled[place] and self.used > 1
+        is_wordy = any(len(cells[column]) > 20 for column in fits)
+        return bool(
+            len(fits) > 4 or (len(fits) > 1 and (over_values or is_wordy)) or questions or is_one_unit
         )
 
     def decimal(self, start: int) -> str | None:
-        marks = proven_marks(map(parse_number, {cell for row in self.cells[start:] for cell in row}))
+        columns = [set(cells) for cells in zip(*self.cells[start:], strict=True)]
+        cells = {cell for cells in columns if not any(map(is_list, cells)) for cell in cells}
+        marks = proven_marks(map(parse_number, cells))
         return marks.pop() if len(marks) == 1 else None

@@ -70,6 +70,8 @@ class OpenTable(ABC):
         # A copy gathers the columns into a few arrays, which makes later work on a wide table quicker.
         frame = pd.DataFrame(kept, pd.RangeIndex(rows), copy=len(kept) > 1000)
         frame.attrs["notes"] = notes + self._interpreter.log.notes()
+        if missing := self._interpreter.settings.missing:
+            frame.attrs["missing"] = missing
         if self.repeated:
             frame.attrs["repeated_names"] = self.repeated
         return frame
@@ -136,7 +138,14 @@ class _TypedTable(OpenTable):
         self._frame, self._notes = frame.set_axis(self.names, axis=1), notes
 
     def written(self) -> Iterator[pd.DataFrame]:
-        yield self._frame
+        # Statistical packages hold identifiers as floats, which must not gain an exponent.
+        floats = ((name, values) for name, values in self._frame.items() if values.dtype.kind == "f")
+        whole = [
+            name
+            for name, values in floats
+            if (values.dropna() % 1 == 0).all() and not (values.abs() >= 2**63).any()
+        ]
+        yield self._frame.astype(dict.fromkeys(whole, "Int64"))
 
     def _columns(self, places: Sequence[int], expected: Expected) -> tuple[list[Any], int, list[str]]:
         columns = [self._column(self.names[place], *expected.get(place, (None, ()))) for place in places]

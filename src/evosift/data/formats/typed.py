@@ -1,5 +1,7 @@
 """Formats that record each column's type: Parquet, SPSS, Stata and SAS."""
 
+import subprocess
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -43,13 +45,16 @@ def _guarded(kind: str) -> Iterator[None]:
 def _parquet(path: Path) -> pd.DataFrame:
     with import_extra("pyarrow.parquet", "parquet").ParquetFile(path) as file:
         check_size(file.metadata.num_rows, file.metadata.num_columns)
+        table = file.read()
+        table.validate(full=True)
         # Integers with gaps stay exact as objects, for they may be identifiers.
-        frame = file.read().to_pandas(date_as_object=False, integer_object_nulls=True)
+        frame = table.to_pandas(date_as_object=False, integer_object_nulls=True)
     return frame.reset_index(drop=not any(frame.index.names), allow_duplicates=True)
 
 
 def _statistical(path: Path, kind: str, encoding: str | None) -> tuple[pd.DataFrame, list[str]]:
     pyreadstat = import_extra("pyreadstat", "stats")
+    _try_header_apart(path, kind)
     read = getattr(pyreadstat, f"read_{kind}")
     options: dict[str, Any] = {"encoding": encoding} if encoding else {}
     _, about = read(
@@ -74,6 +79,18 @@ def _statistical(path: Path, kind: str, encoding: str | None) -> tuple[pd.DataFr
     if labelled:
         notes.append(f"Value labels stand for the codes in {named('column', labelled)}.")
     return frame, notes
+
+
+def _try_header_apart(path: Path, kind: str) -> None:
+    """A damaged header can crash pyreadstat, which must not take the user's session with it."""
+    trial = (
+        f"import sys, pyreadstat as p; p.read_{kind}(sys.argv[1], metadataonly=True, output_format='dict')"
+    )
+    if subprocess.run([sys.executable, "-P", "-c", trial, path], capture_output=True).returncode not in (
+        0,
+        1,
+    ):
+        raise InputError(f"the file cannot be read as {_TITLES[kind]}: its header is damaged")
 
 
 def _labelled(values: pd.Series, labels: dict[Any, str], measure: str | None) -> pd.Categorical | None:
