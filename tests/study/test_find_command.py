@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from bed_reader import to_bed
+from distributed import LocalCluster
 
 import evosift
 
@@ -126,6 +127,19 @@ def test_plink_with_a_phenotype_file(cli, tmp_path):
     )
     result = json.loads(run.out)
     assert sorted(result["features"]) == ["sid3", "sid7"] and result["settings"]["covariates"] == ["age"]
+    assert "sid3 (0:0) counts allele A1, not A2." in result["notes"]
+
+
+def test_a_dask_cluster_gives_the_same_files(cli, trial):
+    cli("find", trial, "--target", "state")
+    with LocalCluster(
+        n_workers=1, processes=False, dashboard_address=None, protocol="tcp://", host="127.0.0.1"
+    ) as cluster:
+        run = cli(
+            "find", trial, "--target", "state", "--scheduler", cluster.scheduler_address, "--out", "far"
+        )
+        assert cluster.scheduler.n_tasks >= 5
+    assert run.status == 0 and contents("far") == contents("evosift-results")
 
 
 def test_the_demo_finds_its_hidden_rule_and_writes_nothing(cli, tmp_path, monkeypatch):

@@ -59,9 +59,7 @@ def write(
 ) -> None:
     """Write users' text as it is, wrapped and cut to fit `room`, a share of the figure's width."""
     letters = LETTERS * room / (1.15 if "weight" in look else 1)
-    per_line = int(letters * len(text) / (_width(text) or 1))
-    parts = textwrap.wrap(_printable(text), max(per_line, 1)) or [""]
-    parts = [*parts[: lines - 1], " ".join(parts[lines - 1 :])] if len(parts) > lines else parts
+    parts = _wrap(_printable(text), int(letters * len(text) / (_width(text) or 1)), lines)
     look = {"size": 9, "color": INK, **look}
     for place, part in enumerate(parts):
         at = y + (place - (len(parts) - 1) / 2) * 0.145
@@ -128,6 +126,16 @@ def as_svg(plot: Callable[..., Axes], *arguments: Any) -> str:
             metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]),
         )
     return text.getvalue()[text.getvalue().index("<svg") :]
+
+
+def _wrap(text: str, letters: int, lines: int) -> list[str]:
+    """Break at spaces, hyphens and underscores. The last line takes whatever is left."""
+    marked = text.replace("_", "_\t")
+    parts = textwrap.wrap(
+        marked, letters + 1, expand_tabs=False, replace_whitespace=False, drop_whitespace=False
+    )
+    parts = [part.replace("\t", "").strip() for part in (*parts[: lines - 1], "".join(parts[lines - 1 :]))]
+    return [part for part in parts if part]
 
 
 def _printable(text: str) -> str:

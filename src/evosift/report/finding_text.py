@@ -118,8 +118,10 @@ def together(cells: Cells) -> str:
 
     names = joined(axis.name for axis in cells.axes)
     text = f"Depending on {names}, the {cells.measure} runs from {words(cells.span)}."
-    widest = max((cells.alone(position).span for position in range(len(cells.axes))), key=np.ptp)
-    if np.ptp(widest) < np.ptp(cells.span) / 2:
+    alone = [cells.alone(position).span for position in range(len(cells.axes))]
+    # Effects that merely add up would span the sum of their own spans.
+    if np.ptp(alone, axis=1).sum() < np.ptp(cells.span) / 2:
+        widest = max(alone, key=lambda ends: ends[1] - ends[0])
         text += f" They matter together: by any one alone, it runs at most from {words(widest)}."
     return text
 

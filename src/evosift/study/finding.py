@@ -203,7 +203,9 @@ class _Study:
 
     def _describe(self, estimator: RuleClassifier | RuleRegressor, sample: Sample) -> Finding:
         model, units, columns = estimator.fit_.model, self.folds.unit_count, sample.searched_columns
-        notes = tuple(dict.fromkeys([*sample.notes, *estimator.fit_.notes]))
+        notes = tuple(
+            dict.fromkeys([*sample.notes, *estimator.fit_.notes, *sample.describe_variants(model.features)])
+        )
         outcome, weights = sample.outcome, sample.weights
         groups = None if sample.groups is None else len(np.unique(sample.groups))
         finding = Finding(estimator, outcome, weights, groups, columns, sample.left_out, notes, self.settings)

@@ -57,6 +57,16 @@ class Sample:
             return Table.matching(people.to_frame(variants).join(others.reset_index(drop=True)), columns)
         return Table.matching(self.X[[column.name for column in columns]].take(rows), columns)
 
+    def describe_variants(self, names: Sequence[Hashable]) -> list[str]:
+        """Where each variant lies, and which allele its 0, 1 and 2 count."""
+        if not isinstance(self.X, Genotypes):
+            return []
+        return [
+            f"{variant.Index} ({variant.chromosome}:{variant.position}) counts "
+            f"allele {variant.counted}, not {variant.other}."
+            for variant in self.X.select(names).variants.itertuples()
+        ]
+
     def without(self, names: Sequence[Hashable]) -> "Sample":
         assert isinstance(self.X, pd.DataFrame) and self.table is not None
         kept = ~self.X.columns.isin(names)

@@ -18,7 +18,7 @@ from evosift.study.sample import Sample
 from evosift.study.scores import Scores, score_classes, score_numbers
 
 TREES = 50
-_MOST_ROWS_A_TREE = 10_000
+_MOST_ROWS_A_TREE = 4_000
 
 
 @dataclass(frozen=True)

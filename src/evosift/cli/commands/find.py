@@ -98,6 +98,8 @@ def find(
                 progress=progress,
             )
     settings = {**result.settings, "group": group, "ignore": list(ignore), "weight": weight}
+    for given, default in ((reading, DEFAULT_READING), (genotypes, DEFAULT_GENOTYPE_READING)):
+        settings |= {name: value for name, value in vars(given).items() if value != getattr(default, name)}
     deliver(replace(result, settings=settings), out, json, source=file.name)
 
 
