@@ -1,5 +1,6 @@
 """Threads, clusters, checkpoints and Ctrl-C."""
 
+import json
 import os
 import threading
 import time
@@ -9,8 +10,9 @@ import numpy as np
 import pytest
 from distributed import Client, LocalCluster
 from pandas.testing import assert_frame_equal
+from sklearn.tree import DecisionTreeClassifier
 
-from evosift import InputError, cluster, scan
+from evosift import GeneticSelector, InputError, cluster, scan
 from evosift.data.genotypes import Genotypes
 from evosift.parallel import map_tasks
 from evosift.search.exhaustive import sweep
@@ -157,6 +159,22 @@ def test_a_cluster_gives_the_same_scan_and_shortlist_as_threads(client, whole, c
     assert_frame_equal(shortlist.frame, screen(X, Y, rng=np.random.default_rng(0)).frame)
     path = write_plink(tmp_path / "a.bed", COUNTS.iloc[:, :50], 1 + Y)
     assert cli("scan", path, "--scheduler", client.scheduler.address) == cli("scan", path)
+
+
+def test_a_cluster_gives_the_same_folds_and_wrapper_search_as_threads(client, cli, tmp_path):
+    def select():
+        selector = GeneticSelector(DecisionTreeClassifier(max_depth=2, random_state=0), cv=2, random_state=0)
+        return selector.fit(COUNTS.iloc[:, :4], Y).get_support().tolist()
+
+    path = write_plink(tmp_path / "a.bed", COUNTS.iloc[:, :20], 1 + Y)
+    find = ["find", path, "--json", "--out", tmp_path / "results"]
+    here, there = (
+        json.loads(cli(*find, *more).out) for more in ([], ["--scheduler", client.scheduler.address])
+    )
+    assert (there["rule"], there["held_out"]) == (here["rule"], here["held_out"])
+    with cluster(client):
+        chosen = select()
+    assert chosen == select()
 
 
 @pytest.mark.parametrize("victims", [1, 2])

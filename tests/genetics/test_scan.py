@@ -173,6 +173,13 @@ def test_rows_pasted_in_twice_count_once(pack):
     assert "Left out 200 rows that repeat an earlier one." in twice.attrs["notes"]
 
 
+def test_the_coding_of_three_values_does_not_matter():
+    counts = with_gaps(draw(300, 8), 0.05)
+    y = parity(counts, PAIR)
+    for recoded in (counts - 1, counts + 1, counts / 2, counts.astype("Int8")):
+        assert_frame_equal(scan(recoded, y), scan(counts, y))
+
+
 def test_threads_change_nothing():
     counts = with_gaps(draw(300, 1200), 0.01)
     y = parity(counts, PAIR)
@@ -194,6 +201,7 @@ def test_threads_change_nothing():
         ({"covariates": ["age"]}, "no column 'age'"),
         ({"covariates": pd.DataFrame({"name": list(map(str, range(60)))})}, "covariates alone determine"),
         ({"X": draw(60, 1)}, "at least 2 columns"),
+        ({"X": draw(60, 2).set_axis(["a", "a"], axis=1)}, "two columns are named 'a'"),
         ({"X": draw(60, 0)}, "X is empty"),
     ],
 )

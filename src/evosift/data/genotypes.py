@@ -27,6 +27,20 @@ def packed_width(people: int) -> int:
     return -(-people // 32) * 8
 
 
+def evenly_spread(columns: int) -> slice:
+    return slice(None, None, max(1, columns // FINGERPRINT_VARIANTS))
+
+
+def as_counts(numbers: np.ndarray) -> np.ndarray | None:
+    """People-by-variants numbers as `pack_counts` takes them; None unless all are 0, 1, 2 or NaN."""
+    if np.fmin.reduce(numbers, axis=None, initial=0) < 0 or np.fmax.reduce(numbers, axis=None, initial=0) > 2:
+        return None
+    if numbers.dtype.kind == "f":
+        numbers = np.fmin(numbers, MISSING)
+    counts = numbers.astype(np.uint8)
+    return np.ascontiguousarray(counts.T) if (counts == numbers).all() else None
+
+
 def pack_counts(counts: np.ndarray) -> np.ndarray:
     """Pack allele counts shaped (variants, people)."""
     return _pack_codes(_CODE_OF_COUNT[counts])
@@ -74,20 +88,17 @@ class Genotypes:
     def from_counts(cls, counts: Any) -> Self:
         """Pack a people-by-variants array or DataFrame of 0, 1, 2 and NaN. Allele "A" is counted, not "B"."""
         frame = pd.DataFrame(counts)
-        values = frame.to_numpy(np.float32, na_value=np.nan).T
-        gaps = np.isnan(values)
-        if not (gaps | (values == 0) | (values == 1) | (values == 2)).all():
+        levels = as_counts(frame.to_numpy(np.float32, na_value=np.nan))
+        if levels is None:
             raise InputError("allele counts must be 0, 1, 2 or missing")
         if not frame.columns.is_unique:
             raise InputError(f"two variants are named {frame.columns[frame.columns.duplicated()][0]!r}")
         variants = pd.DataFrame(
-            {"chromosome": "0", "position": np.arange(1, len(values) + 1), "counted": "A", "other": "B"},
+            {"chromosome": "0", "position": np.arange(1, len(levels) + 1), "counted": "A", "other": "B"},
             index=frame.columns,
         )
         samples = pd.DataFrame({"FID": "0", "IID": frame.index.astype(str)})
-        return cls.from_packed(
-            pack_counts(np.where(gaps, MISSING, values).astype(np.uint8)), variants, samples
-        )
+        return cls.from_packed(pack_counts(levels), variants, samples)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -163,7 +174,7 @@ class Genotypes:
 
     def fingerprint(self) -> pd.DataFrame:
         """Enough variants, from all over the genome, to tell any two people apart."""
-        spread = self.take_variants(slice(None, None, max(1, self.shape[1] // FINGERPRINT_VARIANTS)))
+        spread = self.take_variants(evenly_spread(self.shape[1]))
         return spread.to_frame(spread.columns)
 
     def alleles(self, variants: Iterable[Any]) -> dict[Any, tuple[str, str]]:

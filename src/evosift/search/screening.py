@@ -28,9 +28,9 @@ FINDINGS = {2: 25, 3: 15}
 
 # The plan rests on a nominal speed, never on the clock or the workers, so a seed gives one result anywhere.
 NOMINAL_WORK_PER_SECOND = 2e11
-DEFAULT_SECONDS = 75.0
+DEFAULT_SECONDS = 150.0
 SHARE_OF_MAX_TIME = 0.5
-SHARE_FOR_TRIPLES = 0.15
+SHARE_FOR_TRIPLES = 0.075
 
 
 @dataclass(frozen=True)

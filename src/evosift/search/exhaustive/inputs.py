@@ -7,13 +7,14 @@ import pandas as pd
 
 from evosift.data.binning import Binned
 from evosift.data.cells.text import genotypes as ordered_letter_pairs
-from evosift.data.genotypes import MISSING, Genotypes, pack_counts
+from evosift.data.genotypes import MISSING, Genotypes, as_counts, evenly_spread, pack_counts
 from evosift.data.repeats import repeat_groups
 from evosift.data.table import Column, Table, as_frame
 from evosift.data.wording import counted, named
 from evosift.errors import InputError, require_columns
 from evosift.search.exhaustive.outcome import Classes, Outcome, measured
 
+CELLS_AT_ONCE = 1 << 20
 MOST_CLASSES = 50
 MOST_WHOLE_NUMBER_CLASSES = 10
 
@@ -28,8 +29,7 @@ def prepare(X: Any, y: Any, covariates: Any) -> tuple[Genotypes, Outcome]:
         others, frame = _covariates(covariates, as_frame(X))
         if frame.empty:
             raise InputError(f"X is empty: it has {frame.shape[0]} rows and {frame.shape[1]} columns to scan")
-        telling = Table.from_frame(frame)
-        packed = _three_levels(telling, frame.columns)
+        packed, telling = _packed(frame), Table.from_frame(frame.iloc[:, evenly_spread(frame.shape[1])])
     target = _target(y)
     for name, rows in (("y", target.rows), ("covariates", len(others))):
         if rows != len(packed):
@@ -48,22 +48,40 @@ def _covariates(covariates: Any, frame: pd.DataFrame) -> tuple[pd.DataFrame, pd.
     return as_frame(covariates if np.ndim(covariates) > 1 else pd.DataFrame(covariates)), frame
 
 
-def _three_levels(table: Table, names: pd.Index) -> Genotypes:
-    """Pack any columns like variants: as thirds, or as the two commonest answers and the rest."""
+def _packed(frame: pd.DataFrame) -> Genotypes:
+    """Pack any columns like variants, a block at a time, so that a wide table is never copied whole."""
+    names, step = frame.columns, max(1, CELLS_AT_ONCE // len(frame))
+    if not names.is_unique:
+        raise InputError(f"two columns are named {names[names.duplicated()][0]!r}; rename one")
+    calls, reduced = [], np.zeros(len(names), bool)
+    for start in range(0, len(names), step):
+        levels, reduced[start : start + step] = _three_levels(frame.iloc[:, start : start + step])
+        calls.append(pack_counts(levels))
+    people = pd.DataFrame(index=range(len(frame)))
+    packed = Genotypes.from_packed(np.concatenate(calls), pd.DataFrame(index=names), people)
+    varies = np.count_nonzero(packed.tally()[:, :MISSING], axis=1) > 1
+    if reduced.any():
+        packed = packed.noting(f"Reduced {named('column', names[reduced])} to three levels.")
+    if not varies.all():
+        packed = packed.noting(f"Left out {named('column', names[~varies])}, with nothing to compare.")
+    return packed.take_variants(varies)
+
+
+def _three_levels(frame: pd.DataFrame) -> tuple[np.ndarray, np.ndarray | bool]:
+    """Levels by column: thirds, or the two commonest answers and the rest. Also, which columns had more."""
+    if all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in set(frame.dtypes)):
+        counts = as_counts(frame.to_numpy())
+        if counts is not None:
+            return counts, False
+    table = Table.from_frame(frame)
     for column, values in zip(table.columns, table.values, strict=True):
         if column.kind == "category" and (pairs := ordered_letter_pairs(column.levels)):
             known = ~np.isnan(values)
             values[known] = np.unique(pairs, return_inverse=True)[1][values[known].astype(int)]
     binned = Binned.from_table(table)
-    # A gap's level, -1, ends in the two bits of `MISSING`.
-    calls = pack_counts(binned.coarse().view(np.uint8) & MISSING)
-    packed = Genotypes.from_packed(calls, pd.DataFrame(index=names), pd.DataFrame(index=range(table.rows)))
     used = np.add.reduceat(binned.counts > 0, binned.starts[:-1], dtype=int) - (binned.gaps > 0)
-    if (used > 3).any():
-        packed = packed.noting(f"Reduced {named('column', names[used > 3])} to three levels.")
-    if (used < 2).any():
-        packed = packed.noting(f"Left out {named('column', names[used < 2])}, with nothing to compare.")
-    return packed.take_variants(used >= 2)
+    # A gap's level, -1, ends in the two bits of `MISSING`.
+    return binned.coarse().view(np.uint8) & MISSING, used > 3
 
 
 def _target(y: Any) -> Table:
