@@ -1,29 +1,23 @@
-"""What the selector and the weighter share: reading their input, their folds, and watching their search."""
+"""What the selector and the weighter share: reading their input, rotating it, and watching their search."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from inspect import signature
-from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
-from numpy.random import Generator
-from sklearn.base import BaseEstimator, OneToOneFeatureMixin, clone
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin
 from sklearn.metrics import get_scorer_names
-from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, check_cv
 from sklearn.utils import Tags
-from sklearn.utils.multiclass import type_of_target
-from sklearn.utils.validation import check_array, check_consistent_length, column_or_1d, validate_data
+from sklearn.utils.validation import validate_data
 
 from evosift.data.table import as_frame, has_column_names
 from evosift.errors import InputError
 from evosift.estimators.parameters import COMMON, HasMethods, StrOptions, count, positive
 from evosift.estimators.rotation import KINDS, Rotation
-from evosift.fitness.folds import Rows, Split
-from evosift.fitness.general import GeneralScorer
+from evosift.estimators.training import Training
+from evosift.fitness.folds import Rows
 from evosift.fitness.relevance import class_codes
-from evosift.fitness.wrapper import Fitness
 from evosift.search.ledger import Ledger
 from evosift.search.watch import Watch
 
@@ -61,7 +55,7 @@ class GeneticBase(BaseEstimator):
 
         return plot_history(self, ax)
 
-    def _read(self, X: Any, y: Any, groups: Any, sample_weight: Any) -> Rows:
+    def _read(self, X: Any, y: Any, groups: Any, sample_weight: Any) -> Training:
         """Check the input. DataFrames stay DataFrames, and sparse stays sparse."""
         if self.estimator is not None and self.fitness is not None:
             raise InputError("give an estimator or a fitness, not both")
@@ -73,10 +67,7 @@ class GeneticBase(BaseEstimator):
                 raise InputError(f"X has {len(X)} sample(s) and {X.shape[1]} feature(s): too few to search")
         else:
             X = validate_data(self, X, **ANY_ARRAY, ensure_min_samples=2)
-        y = _outcome(y)
-        weight = None if sample_weight is None else _weights(sample_weight)
-        check_consistent_length(X, y, groups, weight)
-        return Rows(X, y, weight)
+        return Training.checked(X, y, groups, sample_weight, self.cv)
 
     def _rotate(self, table: Rows) -> Rows:
         self.rotation_ = None
@@ -91,35 +82,6 @@ class GeneticBase(BaseEstimator):
             return names
         prefix = "pca" if self.rotation_.kind == "pca" else "lda"
         return np.array([f"{prefix}{axis}" for axis in range(self.rotation_.axes_.shape[1])], object)
-
-    def _splits(self, table: Rows, groups: Any, *, classifying: bool) -> list[Split]:
-        """The folds, drawn once so that every individual meets the same ones."""
-        splitter = check_cv(self.cv, table.y, classifier=classifying)
-        if groups is not None:
-            groups = pd.factorize(column_or_1d(np.asarray(groups)), use_na_sentinel=False)[0]
-            if self.cv is None or isinstance(self.cv, Integral):
-                stratified = classifying and type_of_target(table.y) in ("binary", "multiclass")
-                splitter = (StratifiedGroupKFold if stratified else GroupKFold)(splitter.n_splits)
-                if groups.max() + 1 < splitter.n_splits:
-                    raise InputError(
-                        f"{splitter.n_splits} folds need as many groups; there are {groups.max() + 1}"
-                    )
-        rows = np.arange(len(table.y))
-        splits = [(rows[train], rows[test]) for train, test in splitter.split(table.X, table.y, groups)]
-        splits = [(train, test) for train, test in splits if len(train) and len(test)]
-        if not splits:
-            raise InputError("cv gave no folds; a generator of folds can be used only once")
-        return splits
-
-    def _own_fitness(self, factory: Any, X: np.ndarray, table: Rows, groups: Any, rng: Generator) -> Fitness:
-        if table.weight is not None:
-            raise InputError(
-                "this fitness cannot use sample_weight; give an estimator, or leave the weights out"
-            )
-        codes = class_codes(table.y)
-        if "folds" in signature(factory).parameters:
-            return factory(X, codes, rng, folds=self._splits(Rows(X, codes), groups, classifying=True))
-        return factory(X, codes, rng)
 
     @contextmanager
     def _watching(self, ledger: Ledger, generations: int, patience: int | None) -> Iterator[Watch]:
@@ -141,46 +103,6 @@ class GeneticBase(BaseEstimator):
 
 
 ANY_ARRAY: dict[str, Any] = {"dtype": None, "accept_sparse": "csr", "ensure_all_finite": False}
-
-
-def seeded(estimator: Any, rng: Generator) -> Any:
-    """An unfitted copy whose unset seeds are set, so that a subset's score is the same at every call."""
-    copy, seed = clone(estimator), int(rng.integers(2**31))
-    parameters = copy.get_params()
-    for part in [copy, *parameters.values()]:
-        if isinstance(part, BaseEstimator) and hasattr(part, "_parameter_constraints"):
-            part._validate_params()
-    unset = [name for name, value in parameters.items() if name.endswith("random_state") and value is None]
-    return copy.set_params(**dict.fromkeys(unset, seed))
-
-
-def raise_own_error(
-    estimator: Any, scoring: Any, table: Rows, splits: list[Split], individual: np.ndarray
-) -> None:
-    """If the estimator fails on an individual, let the user see why."""
-    scorer = GeneralScorer(estimator, scoring, table, splits)
-    for fold in range(scorer.folds):
-        scorer(individual[None], fold)
-        if scorer.error:
-            raise scorer.error
-
-
-def _outcome(y: Any) -> np.ndarray:
-    y = np.asarray(y)
-    y = y[:, 0] if y.ndim == 2 and y.shape[1] == 1 else y
-    if gaps := int(pd.isna(y).sum()):
-        raise InputError(f"Input y contains NaN in {gaps} row(s); leave those rows out")
-    y = check_array(y, ensure_2d=False, dtype=None, input_name="y")
-    if (y == y[0]).all():
-        raise InputError("y has only one class or value, so no column can predict it")
-    return y
-
-
-def _weights(sample_weight: Any) -> np.ndarray:
-    weight = check_array(np.asarray(sample_weight), ensure_2d=False, dtype=float, input_name="sample_weight")
-    if weight.ndim != 1 or (weight < 0).any() or not weight.any():
-        raise InputError("sample_weight must hold one weight for each row, none negative and not all zero")
-    return weight
 
 
 @contextmanager

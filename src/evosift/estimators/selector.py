@@ -11,8 +11,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 from numpy.random import Generator
-from scipy.sparse import issparse
-from sklearn.base import MetaEstimatorMixin, is_classifier
+from sklearn.base import MetaEstimatorMixin
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -20,26 +19,25 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from evosift.data.table import has_column_names
 from evosift.errors import InputError
 from evosift.estimators.column_choices import groups_of, positions, refuse_named_columns
-from evosift.estimators.genetic_base import ANY_ARRAY, SHARED, GeneticBase, raise_own_error, seeded
+from evosift.estimators.genetic_base import ANY_ARRAY, SHARED, GeneticBase
 from evosift.estimators.objectives import (
     FILTERS,
     Objective,
     evidence_objective,
-    filter_factory,
     filter_objective,
+    model_objective,
 )
 from evosift.estimators.parameters import Interval, StrOptions, check_parameters, count, generator
+from evosift.estimators.training import Training
+from evosift.fitness.evidence import THRESHOLD
 from evosift.fitness.folds import Rows
-from evosift.fitness.general import GeneralScorer
-from evosift.fitness.relevance import gapless, relevance
+from evosift.fitness.relevance import copied_columns, relevance
 from evosift.fitness.stand_ins import may_take_gaps
-from evosift.fitness.wrapper import model_scorer
 from evosift.search.ledger import Entry, Ledger
 from evosift.search.recipe import Recipe
 from evosift.search.subset_space import SubsetSpace
-from evosift.search.subsets import SubsetSearch, effort_for, smallest_within_noise, standard_error
+from evosift.search.subsets import Choice, SubsetSearch, effort_for, smallest_within_noise, standard_error
 
-FINDING_BITS = 4.3
 MOST_SUBSETS = 2**20
 """The limit of an exhaustive search."""
 
@@ -147,22 +145,20 @@ class GeneticSelector(SelectorMixin, MetaEstimatorMixin, GeneticBase):
         check_parameters(self)
         deadline = monotonic() + (self.max_time or np.inf)
         rng = generator(self.random_state)
-        table = self._rotate(self._read(X, y, groups, sample_weight))
+        training = self._read(X, y, groups, sample_weight)
+        # The evidence has its own reading of weights, in which copies of a row prove nothing more.
+        table = self._rotate(training.given if self._weighs_evidence else training.table)
         names = list(table.X.columns) if hasattr(table.X, "columns") else list(self._rotated_names(None))
-        space = self._space(names)
-        if self.estimator is None:
-            objective, explain = self._filter(table, groups, rng), None
-        else:
-            refuse_named_columns(self.estimator, {names[column] for column in np.flatnonzero(space.fixed)})
-            objective, explain = self._wrapper(table, groups, rng)
+        space = self._space(table.X, names)
+        objective = self._objective(table, training, rng)
         tolerance = 0.0 if isinstance(self.strategy, Recipe) else self.tolerance
         choose = partial(smallest_within_noise, tolerance=tolerance, wobble=objective.wobble)
-        front = self._search(objective, space, table, choose, deadline, rng)
+        front = self._search(objective, space, table, choose, deadline, rng).front()
         if not front:
-            if explain:
-                explain()
+            objective.explain()
             raise InputError("no subset of the columns could be scored: every score was NaN")
-        self._keep(choose(front), front, names)
+        self._fitted_to_plain = table.is_plain
+        self._keep(choose(front), front, names, space)
         return self
 
     def transform(self, X: Any) -> Any:
@@ -174,7 +170,7 @@ class GeneticSelector(SelectorMixin, MetaEstimatorMixin, GeneticBase):
             validate_data(self, X, skip_check_array=True, reset=False)
             columns = np.flatnonzero(self.support_).tolist()
             return X.iloc[:, columns] if hasattr(X, "iloc") else X[:, columns]
-        finite = not (self._saw_gaps or get_tags(self).input_tags.allow_nan)
+        finite = self._fitted_to_plain and not get_tags(self).input_tags.allow_nan
         return validate_data(self, X, **{**ANY_ARRAY, "ensure_all_finite": finite}, reset=False)[
             :, self.support_
         ]
@@ -193,70 +189,62 @@ class GeneticSelector(SelectorMixin, MetaEstimatorMixin, GeneticBase):
         check_is_fitted(self)
         return self.support_
 
-    def _space(self, names: list[Any]) -> SubsetSpace:
+    def _space(self, X: Any, names: list[Any]) -> SubsetSpace:
         if self.rotation and (self.fixed_features is not None or self.feature_groups is not None):
             raise InputError(
                 "fixed_features and feature_groups name columns, which a rotation mixes together"
             )
         fixed = positions(self.fixed_features, names, "fixed_features")
         groups = groups_of(self.feature_groups, names)
-        space = SubsetSpace(len(names), self.min_features, self.max_features, fixed, groups)
+        # A copy of a column holds nothing new, though it can sway a model by counting twice.
+        spare = [] if isinstance(self.strategy, Recipe) else copied_columns(X, preferred=fixed)
+        space = SubsetSpace(len(names), self.min_features, self.max_features, fixed, groups, spare)
         if self.strategy == "exhaustive" and space.more_than(MOST_SUBSETS):
             raise InputError(
                 f"an exhaustive search tries at most {MOST_SUBSETS:,} subsets; lower max_features"
             )
+        if self.estimator is not None:
+            refuse_named_columns(self.estimator, {names[column] for column in np.flatnonzero(space.fixed)})
         return space
 
-    def _wrapper(self, table: Rows, groups: Any, rng: Generator) -> tuple[Objective, Callable[[], None]]:
-        """The model's score, and a function that raises the model's own error on all the columns."""
-        estimator = seeded(self.estimator, rng)
-        splits = self._splits(table, groups, classifying=is_classifier(estimator))
-        explain = partial(
-            raise_own_error, estimator, self.scoring, table, splits, np.ones(table.X.shape[1], bool)
-        )
-        self._saw_gaps = _has_gaps(table.X)
-        if self._saw_gaps and not get_tags(self).input_tags.allow_nan:
-            # Otherwise a column would be passed over, in silence, for having a gap.
-            explain()
-        return Objective(model_scorer(estimator, self.scoring, table, splits, self.n_jobs)), explain
-
-    def _filter(self, table: Rows, groups: Any, rng: Generator) -> Objective:
+    def _objective(self, table: Rows, training: Training, rng: Generator) -> Objective:
+        if self.estimator is not None:
+            return model_objective(self.estimator, self.scoring, table, training, self.n_jobs, rng)
         if self.scoring is not None:
             raise InputError("scoring needs an estimator to score")
-        self._saw_gaps = True
         if self._weighs_evidence:
-            return evidence_objective(table, groups, self.n_jobs, rng)
-        numbers, owners = gapless(table.X)
-        fitness = self._own_fitness(filter_factory(self.fitness), numbers, table, groups, rng)
-        return filter_objective(
-            fitness, owners, len(numbers), self.n_jobs, named=isinstance(self.fitness, str)
-        )
+            return evidence_objective(table, training.groups, self.n_jobs, rng)
+        return filter_objective(self.fitness, table, training, self.n_jobs, rng)
 
     def _search(
         self,
         objective: Objective,
         space: SubsetSpace,
         table: Rows,
-        choose: Callable[[list[Entry]], Entry],
+        choose: Choice,
         deadline: float,
         rng: Generator,
-    ) -> list[Entry]:
-        effort = effort_for(space.genes, cheap=not isinstance(objective.scorer, GeneralScorer))
+    ) -> Ledger:
+        effort = effort_for(space.genes, cheap=objective.scorer.batch > 1)
         effort = replace(effort, population=self.population_size or effort.population)
-        ledger = Ledger(
-            objective.scorer, racing=self.strategy == "auto", deadline=deadline, smallest=self.min_features
-        )
+        steered = self.strategy == "auto" and space.more_than(effort.exhaustive)
+        scorer = (objective.guide if steered else None) or objective.scorer
+        leeway = effort.leeway if steered else np.inf
+        ledger = Ledger(scorer, leeway=leeway, deadline=deadline, smallest=self.min_features)
         with self._watching(ledger, effort.generations, effort.patience) as watch:
             search = SubsetSearch(space, ledger, effort, watch, rng)
-            if isinstance(self.strategy, Recipe):
+            if steered:
+                seeds = space.covering(objective.starts(table, self.n_jobs, rng))
+                search.run(space.totals(relevance(table.X, table.y)), seeds, choose)
+            elif isinstance(self.strategy, Recipe):
                 search.follow(self.strategy, limited=self.min_features > 1 or self.max_features is not None)
-            elif self.strategy == "exhaustive" or not space.more_than(effort.exhaustive):
-                search.try_all()
             else:
-                search.run(space.totals(relevance(table.X, table.y)), space.covering(objective.seeds), choose)
-        return ledger.front()
+                search.try_all()
+        return (
+            ledger if scorer is objective.scorer else ledger.judged_by(objective.scorer, ledger.front()[::-1])
+        )
 
-    def _keep(self, chosen: Entry, front: list[Entry], names: list[Any]) -> None:
+    def _keep(self, chosen: Entry, front: list[Entry], names: list[Any], space: SubsetSpace) -> None:
         self.support_, self.best_score_ = chosen.individual, chosen.score
         self.pareto_front_ = pd.DataFrame(
             {
@@ -268,13 +256,13 @@ class GeneticSelector(SelectorMixin, MetaEstimatorMixin, GeneticBase):
                 ],
             }
         )
-        if self._weighs_evidence and chosen.score < FINDING_BITS:
+        if self._weighs_evidence and chosen.score < THRESHOLD:
             if self.min_features == 0:
-                self.support_ = self._space(names).fixed
+                self.support_ = space.fixed
             else:
                 warnings.warn(
                     f"Nothing found: the best columns hold {chosen.score:.1f} bits of evidence, and a "
-                    f"finding needs {FINDING_BITS}. They are kept because min_features is above 0.",
+                    f"finding needs {THRESHOLD:.1f}. They are kept because min_features is above 0.",
                     stacklevel=3,
                 )
 
@@ -291,8 +279,3 @@ class GeneticSelector(SelectorMixin, MetaEstimatorMixin, GeneticBase):
             inputs.allow_nan = self.estimator is None or may_take_gaps(self.estimator)
             inputs.string = self.estimator is None
         return tags
-
-
-def _has_gaps(X: Any) -> bool:
-    cells = X.data if issparse(X) else np.asarray(X)
-    return bool(pd.isna(cells).any() or (cells.dtype.kind == "f" and np.isinf(cells).any()))

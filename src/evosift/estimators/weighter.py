@@ -1,12 +1,13 @@
 """GeneticWeighter: a weight for each column of a distance-based model."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from time import monotonic
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.random import Generator
-from sklearn.base import MetaEstimatorMixin, TransformerMixin, clone, is_classifier
+from sklearn.base import MetaEstimatorMixin, TransformerMixin, clone
 from sklearn.impute import SimpleImputer
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.preprocessing import StandardScaler
@@ -14,14 +15,14 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from evosift.errors import InputError
-from evosift.estimators.genetic_base import SHARED, GeneticBase, raise_own_error, seeded
+from evosift.estimators.genetic_base import SHARED, GeneticBase
+from evosift.estimators.objectives import Objective, build_fitness, model_objective
 from evosift.estimators.parameters import StrOptions, check_parameters, generator
-from evosift.fitness.folds import FoldScorer, Rows
-from evosift.fitness.general import GeneralScorer
+from evosift.fitness.folds import Rows
 from evosift.fitness.relevance import is_measurement, relevance
 from evosift.fitness.stand_ins import may_take_gaps, split_preparation
-from evosift.fitness.wrapper import OneScore, model_scorer
-from evosift.search.ledger import Entry, Ledger
+from evosift.fitness.wrapper import OneScore
+from evosift.search.ledger import Ledger
 from evosift.search.recipe import Recipe
 from evosift.search.weights import follow_recipe, search_weights
 
@@ -94,25 +95,18 @@ class GeneticWeighter(TransformerMixin, MetaEstimatorMixin, GeneticBase):
         check_parameters(self)
         deadline = monotonic() + (self.max_time or np.inf)
         rng = generator(self.random_state)
-        table = self._read(X, y, groups, sample_weight)
-        steps, model = self._parts(table.y)
+        training = self._read(X, y, groups, sample_weight)
+        table = training.table
+        steps, model = self._parts(training.given.y)
         self.preparation_ = [_keeping_columns(step) for step in steps]
-        table = self._rotate(Rows(self._prepare(table.X, fitting=True), table.y, table.weight))
-        if self.fitness is not None:
-            scorer = OneScore(self._own_fitness(self.fitness, table.X, table, groups, rng), self.n_jobs)
-            best = self._search(scorer, table, deadline, rng)
+        table = self._rotate(replace(table, X=self._prepare(table.X, fitting=True)))
+        if self.fitness is None:
+            objective = model_objective(model, self.scoring, table, training, self.n_jobs, rng, weighing=True)
         else:
-            model = seeded(model, rng)
-            splits = self._splits(table, groups, classifying=is_classifier(model))
-            best = self._search(
-                model_scorer(model, self.scoring, table, splits, self.n_jobs, weighing=True),
-                table,
-                deadline,
-                rng,
-            )
-            if best is None:
-                raise_own_error(model, self.scoring, table, splits, np.ones(table.X.shape[1]))
+            objective = Objective(OneScore(build_fitness(self.fitness, table, training, rng), self.n_jobs))
+        best = self._search(objective, table, deadline, rng).best
         if best is None:
+            objective.explain()
             raise InputError("no weights could be scored: every score was NaN")
         self.weights_, self.best_score_ = best.individual, best.score
         return self
@@ -141,16 +135,20 @@ class GeneticWeighter(TransformerMixin, MetaEstimatorMixin, GeneticBase):
             X = step.fit_transform(X) if fitting else step.transform(X)
         return check_array(X, ensure_all_finite=not get_tags(self).input_tags.allow_nan, input_name="X")
 
-    def _search(self, scorer: FoldScorer, table: Rows, deadline: float, rng: Generator) -> Entry | None:
-        ledger = Ledger(scorer, racing=self.strategy == "auto", deadline=deadline)
-        slow = isinstance(scorer, GeneralScorer)
-        size = self.population_size or (12 if slow else 30)
-        with self._watching(ledger, generations=20, patience=3 if slow else 5) as watch:
+    def _search(self, objective: Objective, table: Rows, deadline: float, rng: Generator) -> Ledger:
+        steered = self.strategy == "auto"
+        scorer = (objective.guide if steered else None) or objective.scorer
+        ledger = Ledger(scorer, leeway=1.0 if steered else np.inf, deadline=deadline)
+        cheap = scorer.batch > 1
+        size = self.population_size or (30 if cheap else 12)
+        with self._watching(ledger, generations=20, patience=5 if cheap else 3) as watch:
             if isinstance(self.strategy, Recipe):
                 follow_recipe(self.strategy, table.X.shape[1], size, ledger, watch, rng)
             else:
                 search_weights(relevance(table.X, table.y), size, ledger, watch, rng)
-        return ledger.best
+        return (
+            ledger if scorer is objective.scorer else ledger.judged_by(objective.scorer, ledger.front()[-1:])
+        )
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -19,7 +19,7 @@ class FoldScorer(Protocol):
 
     @property
     def batch(self) -> int:
-        """How many individuals can be scored in a moment."""
+        """How many individuals can be scored in a moment; 1 if each needs a model of its own."""
 
     def __call__(self, population: np.ndarray, fold: int, /) -> np.ndarray: ...
 
@@ -31,6 +31,12 @@ class Rows:
     X: Any
     y: np.ndarray
     weight: np.ndarray | None = None
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether X holds only finite numbers."""
+        numbers = self.X.data if issparse(self.X) else as_numbers(self.X)
+        return numbers is not None and bool(np.isfinite(numbers).all())
 
     def take(self, rows: np.ndarray) -> "Rows":
         X = self.X.iloc[rows] if hasattr(self.X, "iloc") else self.X[rows]
@@ -46,6 +52,14 @@ class Rows:
 
 def cut(table: Rows, splits: Iterable[Split]) -> list[tuple[Rows, Rows]]:
     return [(table.take(train), table.take(test)) for train, test in splits]
+
+
+def as_numbers(X: Any) -> np.ndarray | None:
+    """A dense table of numeric types as floats, or None for any other."""
+    kinds = {dtype.kind for dtype in X.dtypes} if hasattr(X, "iloc") else {X.dtype.kind}
+    if issparse(X) or not kinds <= set("biuf"):
+        return None
+    return X.to_numpy(np.float64, na_value=np.nan) if hasattr(X, "iloc") else np.asarray(X, np.float64)
 
 
 def by_column(X: np.ndarray) -> np.ndarray:

@@ -13,6 +13,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
 from evosift.fitness.folds import Rows, Split, cut
+from evosift.fitness.soft_accuracy import score_softly
 from evosift.parallel import map_tasks
 
 
@@ -58,6 +59,10 @@ class GeneralScorer:
             else:
                 self._proven = True
         return np.array([np.nan if isinstance(outcome, Exception) else outcome for outcome in outcomes])
+
+    def softened(self) -> "GeneralScorer":
+        """The same estimator, scored by soft accuracy."""
+        return GeneralScorer(self._estimator, score_softly, self._table, self._splits, self._n_jobs)
 
 
 def _fit_and_score(job: _Job, task: tuple[np.ndarray, bool]) -> float | Exception:

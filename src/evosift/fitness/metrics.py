@@ -16,10 +16,10 @@ Metric = Callable[[np.ndarray, np.ndarray], np.ndarray]
 class Scorer:
     """A metric, and the predictions that it reads.
 
-    Labels, numbers and decisions are shaped (individual, row); probabilities (class, individual, row).
+    Labels, numbers and decisions are shaped (individual, row); the others (class, individual, row).
     """
 
-    reads: Literal["labels", "numbers", "decisions", "probabilities"]
+    reads: Literal["labels", "numbers", "decisions", "probabilities", "outputs"]
     metric: Metric
     two_classes: bool = False
     """Whether it is defined only for two classes, of which the second is the positive one."""

@@ -1,21 +1,21 @@
 """An estimator's own cross-validated scores, computed for a whole population without fitting it."""
 
 import warnings
-from copy import deepcopy
-from dataclasses import dataclass
+from copy import copy, deepcopy
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy.sparse import issparse
 from sklearn import config_context
 from sklearn.base import is_classifier
 from sklearn.utils.multiclass import type_of_target
 
-from evosift.fitness.folds import Rows, Split
+from evosift.fitness.folds import Rows, Split, as_numbers
 from evosift.fitness.general import GeneralScorer
 from evosift.fitness.metrics import SCORERS, Scorer
 from evosift.fitness.moments import FullGaussian, NaiveGaussian
 from evosift.fitness.neighbours import NeighbourVote
+from evosift.fitness.soft_accuracy import positions_in, soft_accuracy
 from evosift.fitness.stand_ins import Predictor, StandIn, split_preparation, stand_in_for
 from evosift.parallel import map_tasks
 
@@ -57,6 +57,15 @@ class NativeScorer:
             scores[doubted] = self._general(population[doubted], fold)
         return scores
 
+    def softened(self) -> "NativeScorer":
+        """The same models, scored by soft accuracy."""
+        soft, scorer = copy(self), Scorer("outputs", soft_accuracy)
+        soft._general = self._general.softened()
+        soft._folds = [
+            replace(fold, scorer=scorer, truth=positions_in(fold.classes, fold.truth)) for fold in self._folds
+        ]
+        return soft
+
 
 def native_scorer(
     estimator: Any, scoring: Any, table: Rows, splits: list[Split], n_jobs: int | None, *, weighing: bool
@@ -66,7 +75,7 @@ def native_scorer(
     stand_in = stand_in_for(model)
     if stand_in is None or (weighing and stand_in.build is not NeighbourVote):
         return None
-    X = _numbers(table.X)
+    X = as_numbers(table.X)
     if X is None or table.weight is not None or table.y.ndim != 1:
         return None
     scorer, y = _scorer_and_outcome(model, stand_in, scoring, table.y)
@@ -82,13 +91,6 @@ def native_scorer(
         predict = stand_in.build(model, prepared[0], targets.astype(float), prepared[1])
         folds.append(_Fold(predict, stand_in, scorer, classes, y[test]))
     return NativeScorer(folds, len(X), GeneralScorer(estimator, scoring, table, splits, n_jobs), n_jobs)
-
-
-def _numbers(X: Any) -> np.ndarray | None:
-    kinds = {dtype.kind for dtype in X.dtypes} if hasattr(X, "iloc") else {X.dtype.kind}
-    if issparse(X) or not kinds <= set("biuf"):
-        return None
-    return X.to_numpy(np.float64, na_value=np.nan) if hasattr(X, "iloc") else np.asarray(X, np.float64)
 
 
 def _scorer_and_outcome(
@@ -147,6 +149,8 @@ def _score(fold: _Fold, population: np.ndarray) -> np.ndarray:
 def _read(fold: _Fold, outputs: np.ndarray) -> np.ndarray:
     """A model's outputs in the form that the metric reads."""
     reads = fold.scorer.reads
+    if reads == "outputs":
+        return outputs
     if reads == "numbers":
         return outputs[0]
     if reads == "labels":

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array, issparse
 
 from evosift.data.table import Table, as_frame
+from evosift.fitness.folds import as_numbers
 
 _ANSWERS_KEPT = 20
 
@@ -56,6 +57,21 @@ def class_codes(y: np.ndarray, bins: int = 4) -> np.ndarray:
         return codes
     cuts = np.quantile(codes, np.arange(1, bins) / bins)
     return np.unique(np.searchsorted(cuts, codes), return_inverse=True)[1]
+
+
+def copied_columns(X: Any, preferred: list[int]) -> list[int]:
+    """The columns that repeat another. Of each set of copies, one is not listed: a preferred one, or the first."""
+    if issparse(X):
+        columns = csr_array(X.T).sorted_indices()
+        ends = columns.indptr[1:-1]
+        cells = zip(np.split(columns.indices, ends), np.split(columns.data, ends), strict=True)
+        keys = [hash((rows.tobytes(), values.tobytes())) for rows, values in cells]
+    elif (numbers := as_numbers(X)) is not None:
+        keys = [hash(column.tobytes()) for column in numbers.T]
+    else:
+        keys = [hash(tuple(map(str, cells))) for _, cells in as_frame(X).items()]
+    originals = {keys[column]: column for column in [*reversed(range(len(keys))), *preferred]}
+    return [column for column, key in enumerate(keys) if originals[key] != column]
 
 
 def relevance(X: Any, y: np.ndarray) -> np.ndarray:

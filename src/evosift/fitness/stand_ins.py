@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
 from sklearn.impute import SimpleImputer
-from sklearn.linear_model import LinearRegression, Ridge, RidgeClassifier
+from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge, RidgeClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import Pipeline
@@ -52,6 +52,14 @@ _STAND_INS = {
     Ridge: _RIDGE,
     RidgeClassifier: _RIDGE,
 }
+_ADDITIVE = (
+    GaussianNB,
+    LinearDiscriminantAnalysis,
+    LinearRegression,
+    LogisticRegression,
+    Ridge,
+    RidgeClassifier,
+)
 _COLUMN_BY_COLUMN = (StandardScaler, MinMaxScaler, MaxAbsScaler, RobustScaler, SimpleImputer)
 
 
@@ -83,8 +91,18 @@ def split_preparation(estimator: Any) -> tuple[list[Any], Any]:
     return steps[:count], steps[-1] if count == len(steps) - 1 else estimator[count:]
 
 
+def is_additive(estimator: Any) -> bool:
+    """Whether the model is known to add up one effect for each column."""
+    return isinstance(split_preparation(estimator)[1], _ADDITIVE)
+
+
+def may_take_anything(estimator: Any) -> bool:
+    """Whether the estimator has steps of its own that might encode text or fill gaps."""
+    return isinstance(split_preparation(estimator)[1], Pipeline)
+
+
 def may_take_gaps(estimator: Any) -> bool:
     # A pipeline's own tag says no, even when it starts with an imputer.
     steps, rest = split_preparation(estimator)
     imputes = any(isinstance(step, SimpleImputer) for step in steps)
-    return imputes or isinstance(rest, Pipeline) or get_tags(rest).input_tags.allow_nan
+    return imputes or may_take_anything(estimator) or get_tags(rest).input_tags.allow_nan

@@ -7,7 +7,7 @@ import numpy as np
 
 from evosift.fitness.folds import FoldScorer, Rows, Split
 from evosift.fitness.general import GeneralScorer
-from evosift.fitness.native import native_scorer
+from evosift.fitness.native import NativeScorer, native_scorer
 from evosift.parallel import count_workers, map_tasks
 
 Fitness = Callable[[np.ndarray], np.ndarray]
@@ -21,7 +21,7 @@ def model_scorer(
     n_jobs: int | None = None,
     *,
     weighing: bool = False,
-) -> FoldScorer:
+) -> NativeScorer | GeneralScorer:
     """The native scorer where it gives the estimator's own scores, and otherwise the general one."""
     native = native_scorer(estimator, scoring, table, splits, n_jobs, weighing=weighing)
     return native or GeneralScorer(estimator, scoring, table, splits, n_jobs)
@@ -43,3 +43,14 @@ class OneScore:
 
 def _apply(fitness: Fitness, population: np.ndarray) -> np.ndarray:
     return np.asarray(fitness(population), float)
+
+
+class Spread:
+    """A scorer of derived columns, seen as one of the columns that own them."""
+
+    def __init__(self, scorer: FoldScorer, owners: np.ndarray) -> None:
+        self._scorer, self._owners = scorer, owners
+        self.folds, self.batch = scorer.folds, scorer.batch
+
+    def __call__(self, masks: np.ndarray, fold: int) -> np.ndarray:
+        return self._scorer(masks.take(self._owners, axis=1), fold)

@@ -8,8 +8,6 @@ import numpy as np
 
 from evosift.fitness.folds import FoldScorer
 
-_HOPELESS = 1.0
-"""Standard errors behind its rival at which an individual is dropped."""
 _SLOW_CHUNK = 32
 
 
@@ -26,14 +24,15 @@ class Entry:
 class Ledger:
     """A memoised fitness over masks or weights: the mean score across folds, NaN where any fold fails.
 
-    With `racing`, an individual that trails the best one of its size or less on the first folds is dropped.
-    It gets an estimate, which steers the search but can never win. Nor can one under `smallest` columns.
+    An individual is dropped once its first folds trail the best one of its size or less by `leeway` standard
+    errors. It gets an estimate, which steers the search but can never win. Nor can one that has fewer than
+    `smallest` columns.
     """
 
     def __init__(
-        self, scorer: FoldScorer, *, racing: bool, deadline: float = np.inf, smallest: int = 1
+        self, scorer: FoldScorer, *, leeway: float = np.inf, deadline: float = np.inf, smallest: int = 1
     ) -> None:
-        self.scorer, self.racing, self._smallest = scorer, racing, smallest
+        self.scorer, self._leeway, self._smallest = scorer, leeway, smallest
         self.leaders: dict[int, Entry] = {}
         """The best entry of each size."""
         self.best: Entry | None = None
@@ -63,7 +62,7 @@ class Ledger:
             # Slow scorers start with small chunks, so that a rival and an answer exist early.
             count = max(self.scorer.batch, min(len(self), _SLOW_CHUNK))
             chunk, rows = rows[:count], rows[count:]
-            self._race(population[chunk], [keys[row] for row in chunk], self.racing and not in_full)
+            self._race(population[chunk], [keys[row] for row in chunk], not in_full)
         return np.array([self._scores.get(key, np.nan) for key in keys])
 
     def front(self) -> list[Entry]:
@@ -73,6 +72,13 @@ class Ledger:
             if not front or self.leaders[size].score > front[-1].score:
                 front.append(self.leaders[size])
         return front
+
+    def judged_by(self, scorer: FoldScorer, entries: list[Entry]) -> "Ledger":
+        """A ledger of these entries alone, under another scorer. If time is short, the first come first."""
+        judged = Ledger(scorer, deadline=self._deadline)
+        if entries:
+            judged(np.array([entry.individual for entry in entries]))
+        return judged
 
     def _race(self, population: np.ndarray, keys: list[bytes], racing: bool) -> None:
         folds, sizes = self.scorer.folds, np.count_nonzero(population, axis=1)
@@ -88,7 +94,7 @@ class Ledger:
             running = running[np.isfinite(scores)]
             if done < folds and spread < np.inf:
                 lead = (table[running, :done] - rivals[running, :done]).mean(axis=1)
-                hopeless = lead < -_HOPELESS * spread * np.sqrt(1 / done - 1 / folds) - 1e-12
+                hopeless = lead < -self._leeway * spread * np.sqrt(1 / done - 1 / folds) - 1e-12
                 estimates[running[hopeless]] = rivals[running[hopeless]].mean(axis=1) + lead[hopeless]
                 running = running[~hopeless]
             if not len(running):
@@ -97,7 +103,7 @@ class Ledger:
         self._dropped.update(keys[row] for row in np.flatnonzero(~np.isnan(estimates)))
         estimates[running] = _settled(table[running].mean(axis=1))
         self._scores.update(zip(keys, estimates.tolist(), strict=True))
-        if self.racing and folds > 1:
+        if self._leeway < np.inf and folds > 1:
             spreads = (table[running] - rivals[running]).std(axis=1, ddof=1)
             self._spreads.extend(spreads[spreads > 0])
         for row, size, score in zip(
@@ -118,4 +124,4 @@ class Ledger:
 def _settled(scores: np.ndarray) -> np.ndarray:
     """Round off the last bits, so that scores which differ only by the order of a sum tie."""
     fractions, exponents = np.frexp(scores)
-    return np.ldexp(np.round(fractions * 2.0**42), exponents - 42)
+    return np.ldexp(np.round(fractions * 2.0**46), exponents - 46)

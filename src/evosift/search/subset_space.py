@@ -13,7 +13,10 @@ from evosift.errors import InputError
 
 
 class SubsetSpace:
-    """Subsets of `smallest` to `largest` columns that hold the `fixed` ones and keep each group whole."""
+    """Subsets of `smallest` to `largest` columns that hold the `fixed` ones and keep each group whole.
+
+    `spare` columns are left out, unless they are fixed, in a group, or needed to reach `smallest`.
+    """
 
     def __init__(
         self,
@@ -22,10 +25,13 @@ class SubsetSpace:
         largest: int | None = None,
         fixed: Sequence[int] = (),
         groups: Sequence[Sequence[int]] = (),
+        spare: Sequence[int] = (),
     ) -> None:
         unit = _units(columns, groups)
         self.fixed = np.isin(unit, unit[list(fixed)])
-        self._free = np.flatnonzero(~self.fixed)
+        barred = np.isin(np.arange(columns), spare) & (np.bincount(unit)[unit] == 1) & ~self.fixed
+        barred &= columns - barred.sum() >= smallest
+        self._free = np.flatnonzero(~self.fixed & ~barred)
         _, self._gene_of, self.widths = np.unique(unit[self._free], return_inverse=True, return_counts=True)
         self.genes = len(self.widths)
         held = int(self.fixed.sum())

@@ -15,6 +15,9 @@ from evosift.search.selection import best_distinct, tournament
 from evosift.search.subset_space import SubsetSpace
 from evosift.search.watch import Watch
 
+Choice = Callable[[list[Entry]], Entry]
+"""Picks the answer from a front."""
+
 
 @dataclass(frozen=True)
 class Effort:
@@ -32,12 +35,32 @@ class Effort:
     """Genes tried at each later step."""
     lookahead: int
     """Greedy steps without a better score before growth stops."""
+    leeway: float
+    """Standard errors by which a subset may trail on its first folds and still be scored on the rest."""
 
 
 def effort_for(genes: int, *, cheap: bool) -> Effort:
     if cheap:
-        return Effort(int(np.clip(genes, 8, 40)), 20, 4, 64, 4000, 64, 5)
-    return Effort(int(np.clip(genes // 3, 4, 16)), 10, 2, 15, 64, int(np.clip(genes // 2, 4, 16)), 3)
+        return Effort(
+            population=int(np.clip(genes, 8, 40)),
+            generations=20,
+            patience=int(np.clip(genes // 6, 1, 4)),
+            exhaustive=64,
+            opening=4000,
+            breadth=64,
+            lookahead=int(np.clip(genes // 3, 3, 10)),
+            leeway=2.0,
+        )
+    return Effort(
+        population=int(np.clip(genes // 3, 4, 16)),
+        generations=10,
+        patience=1 if genes < 20 else 2,
+        exhaustive=15,
+        opening=64,
+        breadth=int(np.clip(genes // 2, 4, 16)),
+        lookahead=int(np.clip(genes // 6, 2, 5)),
+        leeway=1.0,
+    )
 
 
 @dataclass(frozen=True)
@@ -67,11 +90,11 @@ class SubsetSearch:
                 break
         self.watch.record(0, np.concatenate(scores))
 
-    def run(self, promise: np.ndarray, seeds: np.ndarray, choose: Callable[[list[Entry]], Entry]) -> None:
+    def run(self, promise: np.ndarray, seeds: np.ndarray, choose: Choice) -> None:
         """The default search. `promise` ranks the genes beforehand; `seeds` are individuals worth a try."""
-        seeds = self.space.repair(seeds, self.rng)
-        self._score(seeds)
+        seeds = self.space.repair(seeds[: self.effort.population // 4 + 1], self.rng)
         self._grow(np.zeros(self.space.genes, bool), promise)
+        self._grow_from_seed(seeds, promise)
         strategy = Strategy(
             select=partial(tournament, size=3),
             crossover=_uniform,
@@ -108,6 +131,16 @@ class SubsetSearch:
             stalled = 0 if score > record or not self.space.allows(current) else stalled + 1
             breadth, record = self.effort.breadth, np.fmax(record, score)
 
+    def _grow_from_seed(self, seeds: np.ndarray, promise: np.ndarray) -> None:
+        """Try the seeds, alone and joined to the best subset. One that wins is grown in its turn."""
+        grown = self.ledger.best
+        if grown:
+            joined = seeds[:2] | self.space.covering(grown.individual[None])
+            seeds = np.concatenate([seeds, joined[self.space.allows(joined)]])
+        self._score(seeds)
+        if self.ledger.best and self.ledger.best is not grown:
+            self._grow(self.space.covering(self.ledger.best.individual[None])[0], promise)
+
     def _founders(self, seeds: np.ndarray) -> np.ndarray:
         """The best subsets so far, the seeds, and random subsets of sizes from small to large."""
         size = self.effort.population
@@ -117,9 +150,9 @@ class SubsetSearch:
         widest = min(1.0, 40 / self.space.genes) if leaders else 1.0
         densities = np.geomspace(widest, min(widest, 2 / self.space.genes), size)[:, None]
         drawn = self.rng.random((size, self.space.genes)) < densities
-        return self.space.repair(np.concatenate([known, seeds[: size // 4], drawn])[:size], self.rng)
+        return self.space.repair(np.concatenate([known, seeds, drawn])[:size], self.rng)
 
-    def _prune(self, choose: Callable[[list[Entry]], Entry]) -> None:
+    def _prune(self, choose: Choice) -> None:
         """Drop a gene from the answer for as long as that gives a new answer."""
         answer = None
         while answer is not (answer := choose(self.ledger.front())):

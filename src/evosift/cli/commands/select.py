@@ -1,0 +1,85 @@
+"""`evosift select`."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import Parameter, validators
+
+from evosift.cli.options import DEFAULT_READING, File, Group, Ignore, Jobs, Json, Reading, Seed, Target
+from evosift.cli.outputs import DEFAULT_FOLDER, as_json, check_outputs, write_outputs
+from evosift.cli.terminal import progress_bar, show, tell
+
+_POSITIVE = Parameter(validator=validators.Number(gt=0, lt=float("inf")))
+_FILES = ("report.html", "result.json")
+
+
+def select(
+    file: File,
+    /,
+    *,
+    target: Target,
+    model: Literal["knn", "linear", "bayes", "lda", "qda", "logistic", "svm", "tree", "forest"] = "knn",
+    group: Group = None,
+    ignore: Ignore = (),
+    keep: tuple[str, ...] = (),
+    min_features: Annotated[int, _POSITIVE] = 1,
+    max_features: Annotated[int | None, _POSITIVE] = None,
+    scoring: str | None = None,
+    task: Literal["auto", "classes", "number"] = "auto",
+    max_time: Annotated[float | None, _POSITIVE] = None,
+    out: Path = DEFAULT_FOLDER / "select",
+    seed: Seed = 0,
+    jobs: Jobs = -1,
+    json: Json = False,
+    reading: Reading = DEFAULT_READING,
+) -> None:
+    """Select the few columns that serve a model best, and test them on held-out rows.
+
+    Parameters
+    ----------
+    model
+        The model to select for. The first five are the fastest.
+    keep
+        A column that must be among those selected. Repeat it for more.
+    min_features
+        The fewest columns to select.
+    max_features
+        The most columns to select.
+    scoring
+        The scikit-learn scorer to maximise. By default the AUC, balanced accuracy or squared error.
+    task
+        Whether an outcome written as numbers is classes or a number.
+    max_time
+        Seconds for all the searches together. The result is the best so far.
+    out
+        The folder for report.html and result.json.
+    """
+    from evosift.cli.selection_summary import summarise
+    from evosift.data.reading import split_table
+    from evosift.report.page import render_report
+    from evosift.study.selection import select_columns
+
+    check_outputs(out, _FILES, [file])
+    X, y, groups = split_table(reading.read(file, target, ignore, group), target, group, ignore)
+    with progress_bar("Selecting") as progress:
+        selection = select_columns(
+            X,
+            y,
+            model=model,
+            groups=groups,
+            task=task,
+            scoring=scoring,
+            min_features=min_features,
+            max_features=max_features,
+            keep=keep,
+            max_time=max_time,
+            seed=seed,
+            n_jobs=jobs,
+            progress=progress,
+        )
+    selection = replace(selection, settings={**selection.settings, "group": group, "ignore": list(ignore)})
+    result = as_json(selection.to_dict())
+    write_outputs(out, dict(zip(_FILES, (render_report(selection, file.name), result), strict=True)))
+    show(result.rstrip() if json else summarise(selection))
+    tell(f"\nWrote {', '.join(_FILES)} in {out}")

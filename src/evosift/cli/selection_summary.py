@@ -1,0 +1,30 @@
+"""A selection as text for the terminal."""
+
+from evosift.cli.summary import giveaways, score_table, stability, wrapped
+from evosift.data.wording import counted
+from evosift.report.finding_text import left_out, size
+from evosift.study.selection import Selection
+
+
+def summarise(selection: Selection) -> str:
+    folds, target = len(selection.folds), selection.outcome.name
+    doubt = f"Nothing found: on held-out rows, the selection predicts {target} no better than chance."
+    headline = (
+        f"Selected {len(selection.features):,} of {counted(selection.columns, 'column')} to predict {target} "
+        f"with {selection.settings['model']} ({size(selection.rows, selection.folds.unit_count)}): "
+        + ", ".join(map(str, selection.features))
+    )
+    rows = {
+        "chosen columns": selection.held_out,
+        "all columns": selection.all_columns,
+        "base rate": selection.base_rate,
+    }
+    scored = {label: scores for label, scores in rows.items() if scores}
+    paragraphs = [
+        giveaways(selection.giveaways, target),
+        wrapped([headline] if selection.beats_chance else [doubt, headline]),
+        score_table(f"Held out ({folds} folds, 95% intervals)", scored),
+        stability(selection.features, selection.chosen, folds),
+        wrapped([*selection.notes, *left_out(selection.left_out)]),
+    ]
+    return "\n\n".join(filter(None, paragraphs))
