@@ -145,6 +145,12 @@ def test_unnamed_and_repeated_columns_are_kept(read):
     assert frame.iloc[0].to_dict() == {"column 1": 0, "a": 1, "a (3)": 2, "a (2)": 3}
 
 
+@pytest.mark.parametrize(("header", "rows"), [(",y", "n{},a\nm{},b\n"), ("x,,,y", "1,{},{},a\n9,2,5,b\n")])
+def test_a_header_with_few_names(read, header, rows):
+    frame = read(header + "\n" + "".join(rows.format(row, row) for row in range(6)))
+    assert frame["y"].tolist() == ["a", "b"] * 6
+
+
 def test_row_names_as_r_writes_them(read):
     assert read('"a" "b"\n"1" 5 "x"\n"2" 6 "y"\n')["a"].tolist() == [5, 6]
 

@@ -16,7 +16,7 @@ GAPS_AMONG_NUMBERS = GAPS | {"none", "-", "--", "\u2013", "\u2014", "..", "n.a."
 _WORDS = {"Nan", "Nat", "NAT", "nat", "Na"}  # names, and sodium
 
 FORMULA = re.compile(r"\s*[=+\-@].", re.DOTALL)
-_INVISIBLE = dict.fromkeys([0, 0x200B, 0xFEFF])
+_INVISIBLE = dict.fromkeys([0, 0x1A, 0x200B, 0xFEFF])
 _ALLELES = re.compile(r"([ACGT])[/|: ]?([ACGT])")
 
 

@@ -93,6 +93,8 @@ class _Sample:
 
     def header(self) -> int:
         top = next(place for place, count in enumerate(self.filled) if count > self.used / 2)
+        if top and any(self.cells[top - 1][1:]) and self._is_like_those_below(top):
+            return top - 1  # a header that leaves many columns unnamed
         for place in range(top + 1, min(len(self.cells) - 1, top + 20)):
             after_a_break = not self.filled[place - 1] and not any(map(_value_kind, self.cells[place]))
             fuller = self.filled[place] > max(self.filled[top:place])
@@ -129,14 +131,16 @@ class _Sample:
         cells = (row[column].casefold() for row in self.cells[place + 1 :])
         return Counter(cell for cell in cells if cell not in GAPS_AMONG_NUMBERS)
 
-    def is_data(self, place: int) -> bool:
-        """Whether a row is like those below it. Years or wavelengths in order are names."""
-        if not any(map(_value_kind, self.cells[place])):
-            return False
+    def _is_like_those_below(self, place: int) -> bool:
+        """Years or wavelengths in order are names, although they are numbers above numbers."""
         fits = self._fits(place)
         numbers = [number.value(".") or 0 for cell in self.cells[place] if (number := parse_number(cell))]
-        in_order = len(numbers) > 1 and sorted(set(numbers)) in (numbers, numbers[::-1])
-        return len(fits) > 1 and all(fits.values()) and not (in_order and len(numbers) >= len(fits))
+        in_order = len(numbers) > (2 if place else 1) and sorted(set(numbers)) in (numbers, numbers[::-1])
+        return bool(fits) and all(fits.values()) and not (in_order and len(numbers) >= len(fits))
+
+    def is_data(self, place: int) -> bool:
+        has_values = any(map(_value_kind, self.cells[place]))
+        return has_values and self._is_like_those_below(place) and len(self._fits(place)) > 1
 
     def is_caption(self, place: int) -> bool:
         """Whether a row under the header holds units or question texts."""
@@ -149,7 +153,7 @@ class _Sample:
         over_values = sum(bool(_usual_kind(self._below(place, column))) for column in fits)
         questions = sum(cells[column].endswith("?") for column in fits)
         is_one_unit = over_values == self.filled[place] and self.used > 1
-        is_wordy = any(len(cells[column]) > 20 for column in fits)
+        is_wordy = any(len(cells[column]) > 20 or (len(fits) > 2 and " " in cells[column]) for column in fits)
         return bool(
             len(fits) > 4 or (len(fits) > 1 and (over_values or is_wordy)) or questions or is_one_unit
         )
