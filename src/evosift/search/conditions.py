@@ -38,6 +38,10 @@ class Conditions:
     """How many columns a finding was picked from, an earlier screening included."""
 
     @property
+    def were_screened(self) -> bool:
+        return self.searched_columns > len(self.binned.bins)
+
+    @property
     def column_bits(self) -> float:
         return float(np.log2(max(self.searched_columns, 1)))
 
@@ -77,17 +81,21 @@ class Conditions:
     @cached_property
     def coarse(self) -> Ranges:
         """A few conditions for each column, in column order: what the scans combine."""
+        return self._ranges(all_cuts_up_to=3, all_levels_up_to=4, rarest=0.05)
+
+    @cached_property
+    def medium(self) -> Ranges:
+        """Those, and every condition on a graded column: what one step may add to a rule."""
+        return self._ranges(all_cuts_up_to=_MOST_GRADES, all_levels_up_to=_MOST_GRADES, rarest=0.01)
+
+    def _ranges(self, all_cuts_up_to: int, all_levels_up_to: int, rarest: float) -> Ranges:
         binned, column, code = self.binned, self.column_of_bin, self.code_of_bin
-        bins, shares = binned.bins[column], binned.counts / binned.table.rows
-        is_cut = bins <= 3
+        bins = binned.bins[column]
+        is_cut = bins <= all_cuts_up_to
         is_cut[(binned.starts[:-1, None] + binned.cuts_near(_SCAN_SHARES)).ravel()] = True
-        is_cut &= np.isfinite(self.costs[0])
-        is_level = (
-            np.isfinite(self.costs[1])
-            & (shares >= 0.05)
-            & ((bins <= 4) | binned.is_nominal[column] | (code == bins))
-        )
-        cut, level = np.flatnonzero(is_cut), np.flatnonzero(is_level)
+        is_level = (bins <= all_levels_up_to) | binned.is_nominal[column] | (code == bins)
+        is_level &= binned.counts >= rarest * binned.table.rows
+        cut, level = map(np.flatnonzero, np.array([is_cut, is_level]) & np.isfinite(self.costs[:2]))
         place = np.concatenate([cut, level])
         ranges = Ranges(column[place], code[place], np.concatenate([bins[cut] - 1, code[level]]))
         return ranges[np.argsort(ranges.column, kind="stable")]

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from heapq import nlargest
 from typing import Any
 
 import numpy as np
@@ -41,8 +42,10 @@ class Leads:
 
     subsets: dict[Subset, float]
     """Bits of table evidence, best first."""
+    starts: list[Subset]
+    """The subsets on which a rule is most worth seeking."""
     parities: list[np.ndarray]
-    """Combinations of conditions, as indices into `Conditions.coarse`."""
+    """Pairs, triples and perhaps one longer combination, as rows of indices into `Conditions.coarse`."""
     fitness: TableEvidence
     searched: tuple[str, ...]
 
@@ -60,17 +63,18 @@ def find_subsets(
     archive = _Archive(fitness)
     archive.score(np.arange(len(fitness.radices))[:, None])
     _follow(archive, hits, conditions, budget)
-    parities, searched = [*hits.pairs[:16], *hits.triples[:16]], hits.searched
+    parities, searched = [hits.pairs, hits.triples], hits.searched
     if max(archive.bits.values()) < THRESHOLD and not budget.is_spent:
         long_parity = sample_long_parity(conditions, labels, budget.share(0.3), rng)
         if len(long_parity):
-            parities.append(long_parity)
+            parities.append(long_parity[None])
             archive.score(np.unique(conditions.coarse.column[long_parity])[None])
             searched += ("Combinations of four and five columns were sampled, not all tried.",)
     _evolve_subsets(archive, rng, record)
-    return Leads(
-        {subset: archive.bits[subset] for subset in archive.best(_POPULATION)}, parities, fitness, searched
-    )
+    best = {subset: archive.bits[subset] for subset in archive.best(_POPULATION)}
+    # A rule is far cheaper than the table of its columns, so larger tables are leads even if they score lower.
+    starts = [subset for subset in best if len(subset) > 1][:2] + archive.best(2, size=3) + archive.best(1, size=4)
+    return Leads(best, list(dict.fromkeys(starts)), parities, fitness, searched)
 
 
 def evidence_search(
@@ -114,8 +118,9 @@ class _Archive:
             self.bits[tuple(sorted(column for column in row if column >= 0))] = value
         return bits
 
-    def best(self, count: int) -> list[Subset]:
-        return sorted(self.bits, key=self.bits.__getitem__, reverse=True)[:count]
+    def best(self, count: int, size: int | None = None) -> list[Subset]:
+        subsets = (subset for subset in self.bits if size in (None, len(subset)))
+        return nlargest(count, subsets, key=self.bits.__getitem__)
 
     def extend(self, subsets: list[Subset]) -> None:
         """The best-single-addition step: score each subset with each other column."""
@@ -135,12 +140,13 @@ def _follow(archive: _Archive, hits: Hits, conditions: Conditions, budget: Budge
     archive.score(pairs)
     archive.score(triples)
     breadth = max(4, int(budget.effort * np.clip(6000 // len(archive.fitness.radices), 8, 48)))
-    frontier = list(dict.fromkeys(map(tuple, pairs.tolist())))[:breadth] + singles
-    extended: set[Subset] = set()
+    archive.extend(singles)
+    frontier = list(dict.fromkeys(map(tuple, pairs.tolist())))[:breadth]
+    extended: set[Subset] = set(singles)
     while frontier and not budget.is_spent:
         archive.extend(frontier)
         extended.update(frontier)
-        frontier = [subset for subset in archive.best(3) if subset not in extended and len(subset) < _LARGEST]
+        frontier = [subset for subset in [*archive.best(3), *archive.best(1, size=3)] if subset not in extended and len(subset) < _LARGEST]
 
 
 def _evolve_subsets(archive: _Archive, rng: Generator, record: Recorder) -> None:

@@ -13,9 +13,7 @@ from evosift.rules.model import Candidate, Case, Label, Model, Points, Term, cla
 from evosift.rules.printing import format_rule
 from evosift.rules.simplify import negate
 from evosift.search.terms.baseline import Baseline
-from evosift.search.terms.default import Plan
-from evosift.search.terms.growth import ridges
-from evosift.search.terms.proposals import Proposal
+from evosift.search.terms.plans import Plan
 
 _EXCLUDED = 1e12
 
@@ -37,7 +35,7 @@ class Assembler:
         by_size |= {0: chosen.leading(0), chosen.size: chosen}
         plans = [by_size[size] for size in sorted(by_size)]
         front, lowest, place = [], np.inf, 0
-        for plan, points, loss in zip(plans, *self._fit(plans), strict=True):
+        for plan, points, loss in zip(plans, *self._fit(plans, chosen.ridge), strict=True):
             if plan is chosen:
                 place = len(front)
             if loss < lowest or plan is chosen:
@@ -51,7 +49,7 @@ class Assembler:
             return "the table of " + ", ".join(map(str, columns_of(*term.rules)))
         return format_rule(term.rules[0], self.table.columns)
 
-    def _fit(self, plans: list[Plan]) -> tuple[list[np.ndarray], list[float]]:
+    def _fit(self, plans: list[Plan], shrinkage: float) -> tuple[list[np.ndarray], list[float]]:
         """Each plan's points, as cases by channels, and its loss. Plans that extend one another share a fit."""
         points, losses = {}, {}
         for longest in sorted(plans, key=lambda plan: -len(plan.terms)):
@@ -62,24 +60,21 @@ class Assembler:
                 for plan in plans
                 if id(plan) not in points and plan.terms == longest.terms[: len(plan.terms)]
             ]
-            design = self._design(longest.terms)
+            design = self.baseline.design_with(longest.terms)
             widths = np.array(
                 [len(self.baseline.design) + sum(len(term.rules) for term in plan.terms) for plan in family]
             )
-            ridge = np.concatenate([self.baseline.ridge, ridges(longest.terms, self.outcome)])
+            ridge = self.baseline.penalties_with(longest.terms, shrinkage)
             ridge = np.where(np.arange(len(design)) < widths[:, None], ridge, _EXCLUDED)
             fitted = fit_points(design[None], self.outcome, self.outcome.weights[None], ridge, tolerance=0.01)
             for plan, width, found, loss in zip(family, widths, fitted.points, fitted.objective, strict=True):
                 points[id(plan)], losses[id(plan)] = found.T[:width], loss
         return [points[id(plan)] for plan in plans], [losses[id(plan)] for plan in plans]
 
-    def _design(self, terms: list[Proposal]) -> np.ndarray:
-        return np.vstack([self.baseline.design, *(term.truths for term in terms)])
-
     def _candidate(self, plan: Plan, points: np.ndarray) -> Candidate:
         if len(points) == 1:
             points = self._base_rate()
-        error = self._error((self._design(plan.terms).T @ points))
+        error = self._error((self.baseline.design_with(plan.terms).T @ points))
         points = points * self.scale
         intercept, rest = points[0] + self.centre, iter(points[1:])
         covariates = [

@@ -1,6 +1,6 @@
 """The model that findings must beat: one rate or mean, and the covariates' own fit."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -11,9 +11,10 @@ from evosift.fitness.outcome import Outcome
 from evosift.fitness.points import Fitted, fit_points, log_loss
 from evosift.rules.expression import Missing, OneOf, Rule, holds
 from evosift.rules.model import Slope
+from evosift.search.terms.proposals import Proposal
 
 MAX_COVARIATE_LEVELS = 200
-_INTERCEPT_RIDGE, _COVARIATE_RIDGE = 1e-8, 0.01
+_INTERCEPT_RIDGE, _SLIGHT_RIDGE = 1e-8, 0.01
 _ROWS_A_SEGMENT = 40
 
 
@@ -50,17 +51,27 @@ class Baseline:
 
     @property
     def ridge(self) -> np.ndarray:
-        return np.array([_INTERCEPT_RIDGE, *[_COVARIATE_RIDGE] * (len(self.design) - 1)])
+        return np.array([_INTERCEPT_RIDGE, *[_SLIGHT_RIDGE] * (len(self.design) - 1)])
 
     @property
     def has_covariates(self) -> bool:
         return len(self.design) > 1
 
-    def expected(self, outcome: Outcome) -> np.ndarray:
-        return self._fit(outcome).expected[0]
+    def design_with(self, terms: Sequence[Proposal]) -> np.ndarray:
+        return np.vstack([self.design, *(term.truths for term in terms)])
 
-    def _fit(self, outcome: Outcome) -> Fitted:
-        return fit_points(self.design[None], outcome, outcome.weights[None], self.ridge[None])
+    def penalties_with(self, terms: Sequence[Proposal], ridge: float) -> np.ndarray:
+        """The penalty on each row of that design. A rule that won a search is shrunk only to stay finite."""
+        shrinkage = [ridge if term.is_grown or term.rules[1:] else _SLIGHT_RIDGE for term in terms for _ in term.rules]
+        return np.concatenate([self.ridge, shrinkage])
+
+    def expected(self, outcome: Outcome, terms: Sequence[Proposal] = ()) -> np.ndarray:
+        """Each row's fitted probabilities or number, as channels by rows."""
+        return self._fit(outcome, terms).expected[0]
+
+    def _fit(self, outcome: Outcome, terms: Sequence[Proposal] = ()) -> Fitted:
+        penalties = self.penalties_with(terms, _SLIGHT_RIDGE)
+        return fit_points(self.design_with(terms)[None], outcome, outcome.weights[None], penalties[None])
 
     def _aic(self, outcome: Outcome) -> float:
         fitted = self._fit(outcome)

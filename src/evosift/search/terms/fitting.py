@@ -15,13 +15,12 @@ from evosift.search.interactions import Recorder
 from evosift.search.sample import Sample
 from evosift.search.terms.assembly import Assembler
 from evosift.search.terms.baseline import Baseline
-from evosift.search.terms.default import DefaultSearch, Plan, Verdict
+from evosift.search.terms.default import DefaultSearch
+from evosift.search.terms.plans import Plan, Verdict
 from evosift.search.terms.proposals import tree_proposal
 from evosift.search.terms.weighing import Scales
 from evosift.search.trees.search import evolve_plainly
 from evosift.search.trees.settings import TreeSettings
-
-_EMPTY = Plan([], np.empty(0))
 
 
 @dataclass(frozen=True)
@@ -45,24 +44,14 @@ def fit_rules(sample: Sample, request: Request, rng: Generator, record: Recorder
     table = sample.table.take_columns(np.flatnonzero(~is_covariate))
     baseline = Baseline.fitting(sample.table.take_columns(np.flatnonzero(is_covariate)), outcome)
 
-    verdict = Verdict(_EMPTY, [], 0.0, ())
+    verdict = Verdict()
     if table.columns and np.ptp(outcome.values) > 0:
         conditions = Conditions(Binned.from_table(table), request.screened_from or len(table.columns))
         if len(conditions.coarse) and request.gp:
             scales = Scales(baseline, outcome.as_witness(np.zeros((1, 1)), rng))
             verdict = _plain_gp(conditions, outcome.unexplained(None, rng), scales, request.gp, rng, record)
         elif len(conditions.coarse):
-            was_screened = conditions.searched_columns > len(table.columns)
-            search = DefaultSearch(
-                conditions,
-                outcome,
-                baseline,
-                request.max_conditions,
-                request.budget,
-                rng,
-                record,
-                was_screened,
-            )
+            search = DefaultSearch(conditions, outcome, baseline, request.max_conditions, request.budget, rng, record)
             verdict = search.run()
 
     classes = None if sample.classes is None else tuple(sample.classes.tolist())
@@ -97,5 +86,5 @@ def _plain_gp(
         if np.isfinite(trees.front_scores[size])
     }
     plans = {size: Plan(term, scales.added(term)) for size, term in terms.items()}
-    chosen = plans.get(best, _EMPTY)
+    chosen = plans.get(best, Plan())
     return Verdict(chosen, list(plans.values()), chosen.evidence if chosen.terms else 0.0, ())

@@ -1,6 +1,8 @@
 """Terms that a search proposes, before they have points."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 
 import numpy as np
@@ -8,7 +10,7 @@ import numpy as np
 from evosift.data.table import Table
 from evosift.fitness.evidence import subset_bits
 from evosift.fitness.tables import TABLE_ANSWERS, TableEvidence
-from evosift.rules.expression import And, Rule, holds
+from evosift.rules.expression import And, Rule, columns_of, holds
 from evosift.search.conditions import Conditions
 from evosift.search.trees.decoding import decode
 from evosift.search.trees.space import TreeFitness
@@ -31,6 +33,10 @@ class Proposal:
     """The conditions that it adds to a model."""
     is_grown: bool = False
     """Whether it is one greedy step among many, rather than the winner of a search."""
+
+    @cached_property
+    def columns(self) -> list[Hashable]:
+        return columns_of(*self.rules)
 
     @classmethod
     def of(

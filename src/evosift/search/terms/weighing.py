@@ -5,20 +5,16 @@ the points get a normal prior and are integrated out by Laplace's method.
 """
 
 import numpy as np
-from numpy.random import Generator
 
 from evosift.fitness.evidence import cell_evidence
 from evosift.fitness.outcome import Outcome
 from evosift.fitness.points import curvature, fit_points, log_loss
-from evosift.search.conditions import Conditions
 from evosift.search.terms.baseline import Baseline
 from evosift.search.terms.proposals import TREND_BITS, Proposal
 
 _PRIOR_RIDGES = np.array([4.0, 0.25])
 """The evidence averages a prior for weak effects (SD 0.5) and one for strong effects (SD 2)."""
 _EXCLUDED = 1e12
-_TREND_AXES = 24
-_TREND_ROWS = 5000
 
 
 class Scales:
@@ -36,33 +32,11 @@ class Scales:
             bits[0] = self._of_cells(terms[0].truths)
         return bits - [term.bits for term in terms[first:]]
 
-    def trend(self, conditions: Conditions, rng: Generator) -> float:
-        """The bits for many small causes together: one linear model of all columns' ranks.
-
-        No single rule may be provable where this is. It uses the leading principal axes, found from X alone.
-        """
-        binned, coarse = conditions.binned, conditions.coarse
-        ranks = (
-            (binned.below + binned.counts / 2)
-            / np.repeat(np.maximum(binned.table.rows - binned.gaps, 1), binned.bins + 1)
-        ).astype(np.float32)
-        ranks[binned.starts[1:] - 1] = 0.5
-        answers = coarse[binned.is_nominal[coarse.column]]
-        ordered = np.flatnonzero(~binned.is_nominal)
-        features = np.vstack(
-            [
-                ranks[binned.starts[ordered, None] + binned.codes[ordered]],
-                (binned.codes[answers.column] == answers.low[:, None]) / np.float32(2),
-            ]
-        )
-        features -= features.mean(axis=1, keepdims=True)
-        sample = features[:, rng.permutation(features.shape[1])[:_TREND_ROWS]]
-        axes = rng.standard_normal((len(features), min(_TREND_AXES, *sample.shape)), np.float32)
-        for _ in range(2):
-            axes = np.linalg.qr(sample @ (sample.T @ axes))[0]
-        # Ranks run from 0 to 1, so the priors on points suit a few columns; many must share the effect.
-        scores = (axes.T @ features) * min(2.0, 8 / np.sqrt(len(features)))
-        return float(np.diff(self._integrated(scores, np.array([0, len(scores)])))[0] - TREND_BITS)
+    def of_trend(self, axes: np.ndarray, terms: list[Proposal]) -> float:
+        """The bits that a linear model of the `axes` adds to the terms."""
+        features = np.vstack([*(term.truths for term in terms), axes])
+        ends = np.array([len(features) - len(axes), len(features)])
+        return float(np.diff(self._integrated(features, ends, len(axes)))[0] - TREND_BITS)
 
     def _of_cells(self, truths: np.ndarray) -> float:
         witness = self._witness
@@ -72,12 +46,16 @@ class Scales:
         )
         return cell_evidence(counts.reshape(-1, witness.classes))
 
-    def _integrated(self, features: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    def _integrated(self, features: np.ndarray, ends: np.ndarray, axes: int = 0) -> np.ndarray:
         """log2 of the marginal likelihood of the baseline with the first `end` features, for each end."""
         witness, fixed = self._witness, len(self._baseline.design)
         design, weights = np.vstack([self._baseline.design, features])[None], witness.weights[None]
         is_used = np.arange(len(features)) < ends[:, None, None]
-        priors = np.where(is_used, _PRIOR_RIDGES[:, None], _EXCLUDED).reshape(-1, len(features))
+        priors = np.repeat(_PRIOR_RIDGES[:, None], len(features), axis=1)
+        if 0 < axes < len(features):
+            # What terms leave to a trend is weak, however strong they are themselves.
+            priors[:, -axes:] = 4 * _PRIOR_RIDGES[0]
+        priors = np.where(is_used, priors, _EXCLUDED).reshape(-1, len(features))
         ridge = np.hstack([np.tile(self._baseline.ridge, (len(priors), 1)), priors])
         fitted = fit_points(design, witness, weights, ridge)
         hessian = curvature(design, witness, weights, ridge, fitted)

@@ -61,14 +61,9 @@ class Breeder:
             constants = SMALL_CONSTANTS
             is_graded = space.is_number[places] & (space.conditions.binned.bins[space.columns[places]] > 2)
             places = places[~(is_graded & can_compare)]
-        owners, leaves, opposites = space.coarse
-        leaves = np.concatenate([leaves, opposites * is_fitted])[np.tile(np.isin(owners, places), 2)]
-        groups = [
-            leaves[leaves != 0],
-            truth_functions,
-            np.concatenate([numbers, constants]),
-            number_functions,
-        ]
+        leaves = space.coarse.on(places)
+        truths = leaves.both_ways if is_fitted else leaves.nodes
+        groups = [truths, truth_functions, np.concatenate([numbers, constants]), number_functions]
         self._nodes = np.concatenate(groups)
         self._bounds = np.cumsum([0, *map(len, groups)])
 

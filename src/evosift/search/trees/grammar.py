@@ -48,6 +48,8 @@ def comparison(relation: Field, reference_row: Field) -> np.ndarray:
     return node(relation, 1 - np.log2(_COMPARISON_CHANCE), low=np.add(reference_row, 1))
 
 
+JOINS = np.array([FUNCTION[AND], FUNCTION[OR], FUNCTION[SAME]])
+PLAIN_COMPARISONS = comparison(RELATIONS, NO_OFFSET)
 ALL_COMPARISONS = comparison(RELATIONS[:, None], np.arange(NO_OFFSET, REFERENCE_ROWS)).ravel()
 
 

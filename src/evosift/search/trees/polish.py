@@ -22,14 +22,20 @@ from evosift.kernels.nodes import (
     SAME,
     unpack,
 )
-from evosift.search.trees.grammar import ALL_COMPARISONS, FUNCTION, NO_OFFSET, RELATIONS, ZERO, comparison
+from evosift.search.trees.grammar import (
+    ALL_COMPARISONS,
+    FUNCTION,
+    JOINS,
+    PLAIN_COMPARISONS,
+    RELATIONS,
+    ZERO,
+    comparison,
+)
 from evosift.search.trees.space import TreeFitness, TreeSpace
 
 Edit = tuple[int, int, np.ndarray]
 """Replace the nodes from start to stop by each row of an array."""
 
-_JOINS = np.array([FUNCTION[AND], FUNCTION[OR], FUNCTION[SAME]])
-_PLAIN_COMPARISONS = comparison(RELATIONS, NO_OFFSET)
 _BOUNDARY_ROWS = 6
 _MOST_LEAVES_TO_PAIR = 40
 
@@ -91,26 +97,23 @@ class Moves:
     """The trees one step from a given one, bringing in only the columns at `places`."""
 
     def __init__(self, space: TreeSpace, places: np.ndarray, paired: bool = False) -> None:
-        """If `paired`, a step may also bring in two conditions at once."""
+        """If `paired`, a step may also bring in two columns at once."""
         self._space, self._paired = space, paired
-        owners, leaves, opposites = space.coarse
-        is_offered = np.zeros(len(space.columns), bool)
-        is_offered[places] = True
-        self._one_way, opposites = leaves[is_offered[owners]], opposites[is_offered[owners]]
-        self._leaves = np.concatenate([self._one_way, opposites[opposites != 0]])
-        self._answers = self._one_way[opposites == 0]
+        self._places, offered = places, space.medium.on(places)
+        self._leaves, self._answers = offered.both_ways, offered.nodes[offered.opposites == 0]
         self._numbers = space.numbers(places)
 
     @cached_property
     def _joins(self) -> list[np.ndarray]:
         """Prefixes that join one more condition to the subtree after them."""
-        joins = [combinations(_JOINS, self._leaves), combinations(_JOINS, FUNCTION[NOT], self._answers)]
+        joins = [combinations(JOINS, self._leaves), combinations(JOINS, FUNCTION[NOT], self._answers)]
         joins.append(combinations(FUNCTION[NOT]))
-        if self._paired and len(self._leaves) <= _MOST_LEAVES_TO_PAIR:
-            pairs = self._leaves[np.transpose(np.triu_indices(len(self._leaves), 1))]
+        if self._paired:
+            leaves = self._space.coarse.on(self._places).both_ways[:_MOST_LEAVES_TO_PAIR]
+            pairs = leaves[np.transpose(np.triu_indices(len(leaves), 1))]
             joins += [
                 np.column_stack([np.tile(order, (len(pairs), 1)), pairs])
-                for order in (_JOINS[:2], _JOINS[1::-1])
+                for order in (JOINS[:2], JOINS[1::-1])
             ]
         return joins
 
@@ -120,6 +123,8 @@ class Moves:
             operation, place, low, high = unpack(int(nodes[start]))
             if operation < NUMBER:
                 yield from ((start, start, joins) for joins in self._joins)
+            if operation < NUMBER and self._paired:
+                yield start, stop, combinations(PLAIN_COMPARISONS, self._numbers, self._numbers)
             if operation == CONDITION:
                 yield start, stop, np.concatenate([self._space.all_leaves(place), self._leaves])[:, None]
                 yield from (
@@ -127,7 +132,7 @@ class Moves:
                     for rows in self._comparisons(place, low or high + 1, GREATER if low else LESS)
                 )
             elif operation in (AND, OR, SAME):
-                yield start, start + 1, _JOINS[:, None]
+                yield start, start + 1, JOINS[:, None]
             elif operation in RELATIONS:
                 yield start, start + 1, ALL_COMPARISONS[:, None]
                 yield start + 1, start + 1, combinations(FUNCTION[ADD], FUNCTION[COUNT], self._leaves)
@@ -144,7 +149,7 @@ class Moves:
         # Rows next to the old cut give offsets that keep the new comparison close to it.
         distances = np.abs(space.codes[place, : min(REFERENCE_ROWS, len(space.rows))] - (cut - 0.5))
         near = comparison(relation, np.argsort(distances, kind="stable")[:_BOUNDARY_ROWS])
-        yield combinations(np.concatenate([_PLAIN_COMPARISONS, near]), own, self._numbers)
+        yield combinations(np.concatenate([PLAIN_COMPARISONS, near]), own, self._numbers)
         yield combinations(near, FUNCTION[ADD], own, self._numbers, ZERO)
 
 

@@ -1,5 +1,6 @@
 """The rows and columns that trees are evaluated on, and the leaves that they offer."""
 
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -14,6 +15,26 @@ from evosift.search.trees.grammar import LEAF_BITS, NUMBER_BITS
 
 MAX_ROWS = 2**15
 """Trees are bred on a sample of this many rows. Their evidence is then measured on all."""
+
+
+@dataclass(frozen=True)
+class Leaves:
+    """Conditions as nodes, in parallel arrays."""
+
+    places: np.ndarray
+    nodes: np.ndarray
+    opposites: np.ndarray
+    """For a cut, the node of its other side; otherwise zero."""
+
+    def on(self, places: np.ndarray | int) -> "Leaves":
+        """Those on the given columns, in the order of the columns."""
+        chosen = np.nonzero(np.reshape(places, (-1, 1)) == self.places)[1]
+        return Leaves(self.places[chosen], self.nodes[chosen], self.opposites[chosen])
+
+    @property
+    def both_ways(self) -> np.ndarray:
+        both = np.column_stack([self.nodes, self.opposites])
+        return both[both != 0]
 
 
 class TreeSpace:
@@ -52,6 +73,11 @@ class TreeSpace:
             signless=~is_level & (binned.gaps[ranges.column] == 0),
         )
 
+    def within(self, combinations: np.ndarray) -> Ranges:
+        """Those rows of indices into the scan's conditions whose columns are all here."""
+        ranges = self.conditions.coarse[combinations]
+        return ranges[(self.place_of[ranges.column] >= 0).all(axis=1)]
+
     def all_leaves(self, place: int) -> np.ndarray:
         """Every condition on one column."""
         if place not in self._all_leaves:
@@ -66,9 +92,14 @@ class TreeSpace:
         return self._all_leaves[place]
 
     @cached_property
-    def coarse(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The scan's conditions on these columns: their places, their nodes, and their opposites' (0 if none)."""
-        ranges = self.conditions.coarse
+    def coarse(self) -> Leaves:
+        return self._offer(self.conditions.coarse)
+
+    @cached_property
+    def medium(self) -> Leaves:
+        return self._offer(self.conditions.medium)
+
+    def _offer(self, ranges: Ranges) -> Leaves:
         ranges = ranges[self.place_of[ranges.column] >= 0]
         binned = self.conditions.binned
         is_cut = (
@@ -77,7 +108,7 @@ class TreeSpace:
             & (ranges.low > 0)
         )
         opposites = self.leaves(Ranges(ranges.column, 0 * ranges.low, np.maximum(ranges.low - 1, 0)))
-        return self.place_of[ranges.column], self.leaves(ranges), opposites * is_cut
+        return Leaves(self.place_of[ranges.column], self.leaves(ranges), opposites * is_cut)
 
     def numbers(self, places: np.ndarray) -> np.ndarray:
         """Those of the columns that can be added up, as nodes."""

@@ -1,0 +1,79 @@
+"""Families of small trees, the best of each of which is worth climbing from."""
+
+from collections.abc import Iterator
+from itertools import combinations as choose
+
+import numpy as np
+
+from evosift.kernels.nodes import ADD, COUNT, GREATER, SAME, unpack
+from evosift.search.trees.grammar import (
+    ALL_COMPARISONS,
+    FUNCTION,
+    JOINS,
+    NO_OFFSET,
+    PLAIN_COMPARISONS,
+    ZERO,
+    comparison,
+)
+from evosift.search.trees.polish import combinations
+from evosift.search.trees.space import TreeSpace
+
+Family = list[np.ndarray]
+"""Arrays of whole trees, a tree a row."""
+
+_SOME_COMPARISONS = comparison(GREATER, np.arange(NO_OFFSET, 16))
+_MOST_TALLIED_ANSWERS = 5
+_MOST_PARTNERS = 64
+
+
+def parity_chains(space: TreeSpace, parities: list[np.ndarray]) -> Family:
+    """The scan's combinations as they are."""
+    chains = [space.leaves(space.within(found)) for found in parities]
+    return [np.column_stack([np.full_like(chain[:, 1:], FUNCTION[SAME]), chain]) for chain in chains]
+
+
+def hidden_comparisons(space: TreeSpace, pairs: np.ndarray) -> Family:
+    """The scan's pairs with one cut widened to a comparison or a sum: `a = (x > y)` shows faintly as `a = (x > 4)`."""
+    ranges, bins = space.within(pairs), space.conditions.binned.bins
+    leaves, places = space.leaves(ranges).ravel(), space.place_of[ranges.column[:, ::-1]].ravel()
+    is_graded = space.is_number & (bins[space.columns] > 2)
+    leaves, places = np.unique([leaves[is_graded[places]], places[is_graded[places]]], axis=1)
+    partners = space.numbers(np.flatnonzero(is_graded)[:_MOST_PARTNERS])
+    index = np.arange(len(leaves))
+    plain = combinations(FUNCTION[SAME], index, PLAIN_COMPARISONS[:2], 0, partners)
+    sums = combinations(FUNCTION[SAME], index, _SOME_COMPARISONS[1:4], FUNCTION[ADD], 0, partners, ZERO)
+    for trees, own in ((plain, 3), (sums, 4)):
+        trees[:, own], trees[:, 1] = space.numbers(places)[trees[:, 1]], leaves[trees[:, 1]]
+    return [plain, sums]
+
+
+def small_trees(space: TreeSpace, places: np.ndarray) -> Family:
+    """Ways to join the coarse conditions of a few columns, or to compare them."""
+    offered, numbers = [space.coarse.on(place) for place in places], space.numbers(places)
+    trees = [combinations(JOINS, first.both_ways, second.both_ways) for first, second in choose(offered, 2)]
+    tests = [combinations(np.append(_SOME_COMPARISONS, PLAIN_COMPARISONS), *pair) for pair in choose(numbers, 2)]
+    sums = [combinations(_SOME_COMPARISONS, FUNCTION[ADD], *pair, ZERO) for pair in choose(numbers, 2)]
+    trees += tests + sums
+    if len(places) > 2:
+        most = 6 if len(places) < 5 else 3
+        trees.append(combinations(*[FUNCTION[SAME]] * (len(places) - 1), *(leaves.nodes[:most] for leaves in offered)))
+        for inner in (np.vstack(found) for found in (tests, sums) if found and len(places) == 3):
+            outer = combinations(FUNCTION[SAME], space.coarse.on(places).nodes, np.arange(len(inner)))
+            trees.append(np.column_stack([outer[:, :2], inner[outer[:, 2]]]))
+    return trees
+
+
+def tallies(space: TreeSpace, places: np.ndarray) -> Iterator[np.ndarray]:
+    """How many of the first few columns have their lowest answer, or their highest, against a constant.
+
+    Such counts are common in questionnaires, and no short path of single steps leads to one.
+    """
+    bins = space.conditions.binned.bins[space.columns]
+    for end in (0, -1):
+        terms: list[int] = []
+        for place in places[(bins[places] >= 2) & (bins[places] <= _MOST_TALLIED_ANSWERS)]:
+            wanted = (end % bins[place],) * 2
+            terms += next(([FUNCTION[COUNT], leaf] for leaf in space.all_leaves(place).tolist() if unpack(leaf)[2:] == wanted), [])
+            if len(terms) >= 6:
+                tally = [*[FUNCTION[ADD]] * (len(terms) // 2 - 1), *terms, ZERO]
+                yield np.column_stack([ALL_COMPARISONS[::6], np.tile(tally, (len(ALL_COMPARISONS[::6]), 1))])
