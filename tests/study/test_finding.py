@@ -81,6 +81,13 @@ def test_nothing_found_says_what_could_have_been():
     assert 0.15 < gaps[0] < gaps[1] < gaps[2] < 0.45
 
 
+def test_a_search_that_ran_out_of_time_claims_no_reach():
+    X, rng = table()
+    finding = evosift.find(X, rng.integers(2, size=len(X)), max_time=1e-6)
+    assert finding.partial and not finding.interrupted and finding.held_out is not None
+    assert finding.detectable == ()
+
+
 def test_the_effect_said_to_be_detectable_usually_is_and_half_of_it_is_not():
     effect = detectable_effects(read_outcome([0, 1] * 200), 400, 8)[1]
 
@@ -110,7 +117,7 @@ def test_a_number_is_predicted_beyond_its_covariates():
     X, rng = table()
     X["age"] = rng.uniform(20, 80, len(X))
     finding = evosift.find(
-        X, X["age"] / 10 + 3 * (X["a"] != X["b"]) + rng.normal(size=len(X)), covariates=["age"]
+        X, X["age"] / 10 + 3 * (X["a"] != X["b"]) + rng.normal(size=len(X)), covariates="age"
     )
     held_out = finding.held_out
     assert sorted(finding.features) == ["a", "b"]

@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 
 from evosift.report import finding_text as text
-from evosift.report.phrases import SCORE_NAMES, score
+from evosift.report.phrases import SCORE_NAMES, has_width, score
 from evosift.study.association import Giveaway
 from evosift.study.finding import Finding
 from evosift.study.scores import Estimate, Scores
@@ -45,7 +45,7 @@ def score_table(title: str, rows: Mapping[str, Scores]) -> str:
 
 def _estimate(name: str, estimate: Estimate) -> str:
     value, low, high = (score(name, end) for end in (estimate.value, estimate.low, estimate.high))
-    return value if low == high else f"{value} ({low}, {high})"
+    return f"{value} ({low}, {high})" if has_width(name, estimate) else value
 
 
 def giveaways(suspects: Sequence[Giveaway], target: str) -> str:
@@ -69,11 +69,11 @@ def _found(finding: Finding) -> list[str]:
 
 
 def _nothing(finding: Finding) -> list[str]:
-    unproven = finding.fit.unproven
+    unproven, reach = finding.fit.unproven, wrapped(text.reach(finding), "  ")
     return [
         wrapped([f"{text.headline(finding)}, among {finding.columns:,} columns.", text.evidence(finding)]),
         f"Best candidate, unproven (it could be chance):\n{_indented(unproven)}" if unproven else "",
-        wrapped([text.reach_introduction(finding)]) + "\n" + wrapped(text.reach(finding), "  "),
+        f"{wrapped([text.reach_introduction(finding)])}\n{reach}" if reach else "",
     ]
 
 

@@ -33,10 +33,15 @@ def interval(name: str, estimate: Estimate) -> str:
     return f"{score(name, estimate.low)} to {score(name, estimate.high)}"
 
 
+def has_width(name: str, estimate: Estimate) -> bool:
+    """Whether the interval's ends differ once they are printed."""
+    return score(name, estimate.low) != score(name, estimate.high)
+
+
 def leading_score(scores: Scores) -> str:
     """The first figure with its interval: `AUC 0.810 (95% interval 0.780 to 0.840)`."""
     name, estimate = next(iter(scores.items()))
-    within = f" (95% interval {interval(name, estimate)})" if estimate.low < estimate.high else ""
+    within = f" (95% interval {interval(name, estimate)})" if has_width(name, estimate) else ""
     return f"{SCORE_NAMES[name]} {score(name, estimate.value)}{within}"
 
 

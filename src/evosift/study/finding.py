@@ -131,6 +131,7 @@ def find(
         raise InputError(f"the seed must be a whole number, 0 or more, not {random_state!r}")
     if max_time is not None and not (isinstance(max_time, Real) and max_time > 0):
         raise InputError(f"max_time must be a number of seconds above 0, not {max_time!r}")
+    covariates = [covariates] if isinstance(covariates, str) else covariates
     sample = prepare(X, y, groups, sample_weight, [] if covariates is None else list(covariates), task)
     outcome = sample.outcome
     folds = outer_folds(outcome.values, sample.units, numeric=outcome.classes is None, seed=random_state)
@@ -212,6 +213,9 @@ class _Study:
         if model.features:
             table = sample.read(model.columns, np.arange(finding.rows))
             return replace(finding, cells=tabulate(model, table, outcome, weights))
+        if estimator.fit_.partial:
+            # A search that was cut short could have missed an effect of any size.
+            return finding
         # Unequal weights waste rows, by Kish's formula.
         efficiency = 1.0 if weights is None else weights.mean() ** 2 / (weights**2).mean()
         return replace(finding, detectable=tuple(detectable_effects(outcome, units * efficiency, columns)))
