@@ -117,7 +117,13 @@ def test_declared_gaps(column):
     assert "'999' was read as a gap" in notes
 
 
+def test_dates_that_lost_their_format_are_pointed_out(read):
+    assert "day numbers" in read("visit_date,y\n43904,a\n44522,b\n").attrs["notes"][0]
+    assert read("income,y\n43904,a\n44522,b\n").attrs["notes"] == []
+
+
 def test_spellings_of_one_answer(column):
+    assert column(["Don't know", "Don\u2019t know", "Don't know"])[0] == ["Don't know"] * 3
     assert column(["Yes", "yes ", "YES", "Yes", "no"])[0] == ["Yes", "Yes", "Yes", "Yes", "no"]
     assert column(["TRUE", "false", "", "True"])[0] == [True, False, None, True]
 

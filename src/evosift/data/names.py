@@ -1,10 +1,9 @@
 """Column names: tidied, told apart, and found again from what the user types."""
 
-import unicodedata
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 
-from evosift.data.cells.text import tidy
+from evosift.data.cells.text import folded, tidy
 from evosift.data.wording import listed
 from evosift.errors import InputError, require_columns
 
@@ -32,7 +31,7 @@ def repeated_names(header: Iterable[str]) -> list[str]:
 
 
 def name_key(name: Hashable) -> str:
-    return unicodedata.normalize("NFKC", tidy(str(name))).casefold()
+    return folded(tidy(str(name))).replace("_", " ")
 
 
 def match_names(wanted: Iterable[Hashable], present: Sequence[Hashable]) -> list[int | None]:

@@ -4,6 +4,8 @@ import re
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
+import numpy as np
+
 _MONTH_NAMES = [
     "january januar janvier janv enero ene",
     "february februar février févr febrero",
@@ -42,6 +44,7 @@ _FORMS = [
         rf"{_MONTH}[-/ ]{_DAY}[-/, ]{{1,2}}{_YEAR}",
     ]
 ]
+_DATE_NAME = re.compile(r"(?<![a-z])(date|datum|dob|timestamp)(?![a-z])", re.IGNORECASE)
 CENTURY_TURNS = 30  # as in spreadsheets: 29 is 2029, and 30 is 1930
 
 
@@ -77,6 +80,11 @@ def parse_date(text: str) -> Date | None:
     first = _moment(parts, month, day)
     second = _moment(parts, day, month) if "either" in parts else first
     return Date(first, second, len(parts["year"]) == 2) if first or second else None
+
+
+def look_like_serials(name: str, values: np.ndarray) -> bool:
+    """Whether these may be dates that lost their format. Programs count from different first days."""
+    return bool(_DATE_NAME.search(name)) and 10_000 < np.fmax.reduce(values, initial=0) < 60_000
 
 
 def _from_iso(text: str) -> datetime | None:

@@ -17,6 +17,9 @@ _WORDS = {"Nan", "Nat", "NAT", "nat", "Na"}  # names, and sodium
 
 FORMULA = re.compile(r"\s*[=+\-@].", re.DOTALL)
 _INVISIBLE = dict.fromkeys([0, 0x1A, 0x200B, 0xFEFF])
+_TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--") | {
+    letter + 0xFEE0: letter for letter in range(ord("!"), ord("~") + 1)
+}
 _ALLELES = re.compile(r"([ACGT])[/|: ]?([ACGT])")
 
 
@@ -25,6 +28,11 @@ def tidy(text: str) -> str:
     if not (text.isascii() and text.isprintable()):
         text = unicodedata.normalize("NFC", text.translate(_INVISIBLE))
     return " ".join(unguarded(text.lstrip()).split())
+
+
+def folded(text: str) -> str:
+    """What is left of tidy text without its case, curly quotes and wide letters."""
+    return (text if text.isascii() else text.translate(_TYPOGRAPHY)).casefold()
 
 
 def unguarded(text: str) -> str:
@@ -37,13 +45,11 @@ def as_known(cells: Sequence[str], known: Sequence[str]) -> list[str]:
         return list(map(tidy, cells))
     exact = set(known)
     tidied = {tidy(answer): answer for answer in known}
-    folded = {text.casefold(): answer for text, answer in tidied.items()}
-    if len(folded) < len(tidied):
-        folded = {}
+    loose = {folded(text): answer for text, answer in tidied.items()}
+    if len(loose) < len(tidied):
+        loose = {}
     spelled = (cell if cell in exact else tidy(cell) for cell in cells)
-    return [
-        text if text in exact else tidied.get(text, folded.get(text.casefold(), text)) for text in spelled
-    ]
+    return [text if text in exact else tidied.get(text, loose.get(folded(text), text)) for text in spelled]
 
 
 def is_gap_among_answers(text: str) -> bool:
@@ -82,14 +88,14 @@ def genotypes(answers: Sequence[str]) -> list[str] | None:
 
 
 def usual_spellings(answers: Sequence[str], counts: np.ndarray) -> list[str]:
-    """For each answer, the commonest spelling among those that differ from it only in case."""
-    keys = [text.casefold() for text in answers]
+    """For each answer, the commonest spelling among those that differ from it only in case or typography."""
+    keys = list(map(folded, answers))
     if len(set(keys)) == len(set(answers)) or _case_is_the_code(answers):
         return list(answers)
     totals: dict[str, int] = defaultdict(int)
     for text, count in zip(answers, counts.tolist(), strict=True):
         totals[text] += count
-    best = {text.casefold(): text for text in sorted(totals, key=lambda text: (totals[text], text.istitle()))}
+    best = {folded(text): text for text in sorted(totals, key=lambda text: (totals[text], text.istitle()))}
     return [best[key] for key in keys]
 
 

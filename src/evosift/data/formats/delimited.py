@@ -13,14 +13,15 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TextIO
 
-from evosift.data.formats.blocks import Block
+from evosift.data.formats.blocks import Block, joined
 from evosift.data.formats.grids import Grid
 from evosift.data.formats.layout import HEAD_ROWS, find_layout
 from evosift.data.settings import MAX_LINE, Settings, check_size
 from evosift.errors import InputError
 
 PIECE = 2**24  # characters parsed at a time
-SMALL = 2**16  # below this, Arrow gains nothing
+SMALL = 2**19  # below this, Arrow gains nothing
+_BATCH = 200
 _HEAD = 2**19
 _FEWEST_HEAD_ROWS = 12
 _SEPARATORS = "\t;|,"  # on a tie the comma loses, because it also stands in numbers and sentences
@@ -172,6 +173,15 @@ def _pieces(stream: TextIO) -> Iterator[str]:
         yield text.rstrip("\n") + "\n" if not last_line and text.endswith("\n\n") else text
 
 
+def _plain_block(records: Iterator[list[str]], grid: Grid, separator: str, row: int) -> Block:
+    """A few rows at a time, so that the cells are still in the cache when they become columns."""
+    parts = []
+    while batch := list(islice(records, _BATCH)):
+        parts.append(grid.squared(batch, row, may_be_short=separator != " "))
+        row += len(batch)
+    return joined(parts)
+
+
 def _blocks(path: Path, encoding: str, separator: str, grid: Grid) -> Iterator[Block]:
     with _decoded(path, encoding) as stream:
         for row in range(1, grid.layout.skipped + 1):
@@ -185,7 +195,8 @@ def _blocks(path: Path, encoding: str, separator: str, grid: Grid) -> Iterator[B
 
                 block = parse(text, separator, grid.width, row)
             if block is None:
-                records = list(_records(io.StringIO(text), stream, separator, row))
-                block = grid.squared(records, row, may_be_short=separator != " ")
+                block = _plain_block(
+                    _records(io.StringIO(text), stream, separator, row), grid, separator, row
+                )
             row += len(block.rows)
             yield block

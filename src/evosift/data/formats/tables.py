@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from evosift.data.cells.columns import Column, Kind, narrowed
+from evosift.data.cells.dates import look_like_serials
 from evosift.data.cells.interpreter import Interpreter
 from evosift.data.cells.log import DECIMAL_COMMA
 from evosift.data.cells.numbers import parse_number
@@ -125,6 +126,8 @@ class _TextTable(OpenTable):
             values, gaps = plain
             if self._plain_mark == "," and np.any(values % 1 > 0):
                 log.did(DECIMAL_COMMA, name)
+            if kind is None and look_like_serials(name, values):
+                log.did("What may be a spreadsheet's day numbers were read as numbers, not dates,", name)
             log.gaps(gaps, name)
             return narrowed(values)
         if kind in (None, "date") and not settings.missing and (dates := block.dates(column)) is not None:
