@@ -4,6 +4,7 @@ import csv
 import io
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -77,6 +78,12 @@ def test_pieces_do_not_change_how_cells_are_read(predict, saved, monkeypatch):
 
 def test_a_row_of_gaps_keeps_its_place_when_nothing_else_names_it(predict):
     assert predict("dose,ward\n2,007\n,\n3,007\n,\n\n").yes == [True, False, True, False]
+
+
+def test_the_gap_codes_of_training_apply_again(predict, saved):
+    model = saved()
+    save_fit(replace(load_fit(model), missing=("999",)), model)
+    assert predict("dose,ward\n999,007\n2,007\n", model=model).yes == [False, True]
 
 
 def test_an_earlier_prediction_is_kept(predict):

@@ -122,6 +122,11 @@ def test_a_last_row_like_others_is_data(read, last):
     assert len(read(f"x,y,z\nGood,1,2\n{last}\nGood,5,6\n{last}\n")) == 4
 
 
+@pytest.mark.parametrize("text", ["0,1\n0,1\n1,0\n0,1\n", "A,B\nA,B\nA,C\nB,B\n", "a,b\n-,-\n+,-\n-,+\n"])
+def test_data_that_looks_like_a_header_or_a_ruled_line(read, text):
+    assert len(read(text)) == 3
+
+
 def test_south_dakota_is_no_summary(read):
     assert len(read("state,n\nND,1\nSC,2\nSD,3\n")) == 3
 

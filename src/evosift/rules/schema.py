@@ -153,6 +153,7 @@ class Fit(_Saved):
     notes: tuple[str, ...]
     searched: tuple[str, ...]
     partial: StrictBool
+    exhaustive: StrictInt = 0
     missing: tuple[str, ...] = ()
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 
+from evosift.data.cells.numbers import parse_number
 from evosift.data.formats.blocks import Block, PlainBlock, plain_block
 from evosift.data.formats.layout import Layout
 from evosift.data.wording import counted, named, quoted
@@ -66,15 +67,19 @@ class Grid:
         return plain_block(records, self.width, first_row)
 
     def _data_rows(self, block: Block, keep_empty: bool) -> Block:
-        patterns = {} if keep_empty else {"Left out as empty": [""] * self.width}
-        if self.width > 1 and any(self.layout.header):
-            patterns["Left out as a repeat of the header"] = self.layout.header
-        for what, cells in patterns.items():
-            same = _rows_like(block, cells)
-            if same.any():
-                self._rows[what] += block.rows[same].tolist()
-                block = block.take(~same)
+        if not keep_empty:
+            block = self._without(block, _rows_like(block, [""] * self.width), "Left out as empty")
+        header = self.layout.header
+        if self.width > 1 and not all(map(parse_number, filter(None, header))):
+            same = _rows_like(block, header)
+            # Under the names `A,B`, a row `A,B` is data if other rows also start with A.
+            if same.any() and same.sum() == block.equals(0, header[0].strip()).sum():
+                block = self._without(block, same, "Left out as a repeat of the header")
         return block
+
+    def _without(self, block: Block, unwanted: np.ndarray, why: str) -> Block:
+        self._rows[why] += block.rows[unwanted].tolist()
+        return block.take(~unwanted) if unwanted.any() else block
 
     def _without_foot(self, block: Block) -> Block:
         """Drop totals and footnotes from the end."""
@@ -87,13 +92,9 @@ class Grid:
                 end = place
             elif not _LESSER_SUMMARY.fullmatch(row[0].strip()):
                 break
-        if end == count:
-            return block
         foot = block.rows[end:].tolist()
-        short = self._rows[_SHORT]
-        short[:] = [row for row in short if row not in foot]
-        self._rows["Left out as totals or footnotes"] = foot
-        return block.take(np.arange(count) < end)
+        self._rows[_SHORT] = [row for row in self._rows[_SHORT] if row not in foot]
+        return self._without(block, np.arange(count) >= end, "Left out as totals or footnotes")
 
     def _is_foot(self, row: Sequence[str], block: Block) -> bool:
         filled = [(column, cell.strip()) for column, cell in enumerate(row) if cell.strip()]

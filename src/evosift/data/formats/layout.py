@@ -145,7 +145,7 @@ class _Sample:
     def is_caption(self, place: int) -> bool:
         """Whether a row under the header holds units or question texts."""
         if self.filled[place] and not "".join(self.cells[place]).strip("-=:"):
-            return True
+            return not any(set(row) & set(self.cells[place]) - {""} for row in self.cells[place + 1 :])
         fits = self._fits(place)
         if not fits or any(fits.values()):
             return False
