@@ -92,7 +92,7 @@ def test_a_long_table_is_sampled_and_says_so(survey, monkeypatch):
 
 @pytest.mark.parametrize(
     ("shape", "options", "message"),
-    [((20, 3), {}, "too few rows"), ((40, 1001), {}, "at most 1,000"), ((40, 3), {"folds": 1}, "at least 2")],
+    [((20, 3), {}, "too few rows"), ((40, 501), {}, "at most 500"), ((40, 3), {"folds": 1}, "at least 2")],
 )
 def test_refusals(shape, options, message):
     with pytest.raises(InputError, match=message):

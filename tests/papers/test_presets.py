@@ -8,6 +8,7 @@ from sklearn.base import clone
 from sklearn.datasets import make_classification
 from sklearn.linear_model import LinearRegression
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from evosift import InputError, presets
 from evosift.estimators.encoding import Encoder
@@ -142,3 +143,10 @@ def test_equation_5_sets_the_population(columns, density, size):
 def test_impossible_settings_are_refused(attempt):
     with pytest.raises(InputError):
         attempt()
+
+
+@parametrize_with_checks(
+    [presets.huang("bayes", generations=2), presets.huang("knn", generations=2), Encoder()]
+)
+def test_scikit_learn_contract(estimator, check):
+    check(estimator)

@@ -8,6 +8,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from evosift.data.table import Table, as_frame
+from evosift.errors import InputError
 from evosift.fitness.relevance import gapless, indicators
 
 
@@ -15,8 +16,12 @@ class Encoder(TransformerMixin, BaseEstimator):
     """Turn unordered answers into 0/1 columns, and fill other gaps with the training rows' median."""
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        frame = as_frame(X)
+        if frame.empty:
+            unit = "feature" if len(frame) else "sample"
+            raise InputError(f"X has 0 {unit}(s) (shape={frame.shape}) while a minimum of 1 is required.")
         validate_data(self, X, skip_check_array=True)
-        table = Table.from_frame(as_frame(X))
+        table = Table.from_frame(frame)
         numbers, self.owners_ = indicators(table)
         self.columns_, self.medians_ = table.columns, np.median(gapless(numbers)[0], axis=0)
         self.marks_ = np.array([table.columns[owner].kind == "category" for owner in self.owners_])
@@ -26,8 +31,9 @@ class Encoder(TransformerMixin, BaseEstimator):
 
     def transform(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
+        frame = as_frame(X)
         validate_data(self, X, skip_check_array=True, reset=False)
-        frame = as_frame(X).set_axis([column.name for column in self.columns_], axis=1)
+        frame = frame.set_axis([column.name for column in self.columns_], axis=1)
         values = Table.matching(frame, self.columns_).values[self.owners_].T
         marked = (values == self.answers_) | (np.isnan(values) & np.isnan(self.answers_))
         return np.where(self.marks_, marked, np.where(np.isfinite(values), values, self.medians_))
@@ -45,5 +51,5 @@ class Encoder(TransformerMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = True
         return tags

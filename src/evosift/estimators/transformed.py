@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.random import Generator
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
+from sklearn.utils import Tags, get_tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
 
@@ -105,9 +106,9 @@ class TransformedClassifier(ClassifierMixin, BaseEstimator):
         check_consistent_length(X, y, groups)
         rng = generator(self.random_state)
         self.classes_, codes = np.unique(y, return_inverse=True)
-        train, test = self._partition(codes, groups, rng)
         self.encoder_ = Encoder().set_output(transform="default").fit(X)
         self.n_features_in_ = self.encoder_.n_features_in_
+        train, test = self._partition(codes, groups, rng)
         numbers = self.encoder_.transform(X)
         names = self._fit_axes(numbers[train], codes[train])
         axes = self._axes(numbers)
@@ -139,8 +140,8 @@ class TransformedClassifier(ClassifierMixin, BaseEstimator):
         training = np.isin(places % 5, (0, 2))[units]
         if training.all() or training.sum() < NEIGHBOURS or not np.ptp(codes[training]):
             raise InputError(
-                f"too few rows or groups: 40% of these {len(codes)} sample(s) must hold {NEIGHBOURS} rows "
-                "and more than one class"
+                f"too few rows or groups: X has {len(codes)} sample(s) of {self.n_features_in_} feature(s), "
+                f"and 40% of them must hold {NEIGHBOURS} rows and more than one class"
             )
         return np.flatnonzero(training), np.flatnonzero(~training)
 
@@ -172,6 +173,11 @@ class TransformedClassifier(ClassifierMixin, BaseEstimator):
         for step in self._steps:
             numbers = np.asarray(step.transform(numbers))
         return numbers
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags = get_tags(Encoder()).input_tags
+        return tags
 
 
 class _Varying:

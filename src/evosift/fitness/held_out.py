@@ -27,21 +27,25 @@ def predictor(classifier: str, ridge: float, train: np.ndarray, y: np.ndarray, t
         return NeighbourVote(SimpleNamespace(n_neighbors=NEIGHBOURS, weights="uniform"), train, targets, test)
     if classifier == "linear":
         return LeastSquares(SimpleNamespace(alpha=ridge * len(train)), train, targets, test)
-    gaussians = []
-    for members in (train[target > 0] for target in targets.T):
-        mean = members.mean(axis=0)
-        covariance = (members - mean).T @ (members - mean) / len(members) + ridge * np.eye(len(mean))
-        gaussians.append((np.log(len(members)), covariance, by_column(test - mean)))
-    return partial(_log_posteriors, gaussians)
+    return _PlugIn([train[target > 0] for target in targets.T], ridge, test)
 
 
-def _log_posteriors(gaussians: list[tuple[float, np.ndarray, np.ndarray]], masks: np.ndarray) -> np.ndarray:
-    """Unlike scikit-learn's quadratic discriminant, this allows a class fewer rows than columns."""
-    posteriors = np.zeros((len(gaussians), len(masks), gaussians[0][2].shape[1]))
-    for (log_prior, covariance, centred), posterior in zip(gaussians, posteriors, strict=True):
-        full_log_densities(covariance, centred, np.array(masks, order="C"), 0.0, posterior)
-        posterior += log_prior
-    return posteriors
+class _PlugIn:
+    """Gaussian log-posteriors. Unlike scikit-learn's, they allow a class fewer rows than columns."""
+
+    def __init__(self, classes: list[np.ndarray], ridge: float, test: np.ndarray) -> None:
+        self._means = [rows.mean(axis=0) for rows in classes]
+        centred = [rows - mean for rows, mean in zip(classes, self._means, strict=True)]
+        self._covariances = [by_column(rows.T @ rows / len(rows)) for rows in centred]
+        self._log_priors = np.log([len(rows) for rows in classes])
+        self._ridge, self._test = float(ridge), by_column(test)
+
+    def __call__(self, masks: np.ndarray) -> np.ndarray:
+        masks, no_rows = np.array(masks, order="C"), np.empty((0, 0))
+        posteriors = np.zeros((len(self._means), len(masks), self._test.shape[1]))
+        for mean, covariance, posterior in zip(self._means, self._covariances, posteriors, strict=True):
+            full_log_densities(covariance, no_rows, self._ridge, 0.0, mean, self._test, masks, posterior)
+        return posteriors + self._log_priors[:, None, None]
 
 
 class HeldOut:

@@ -19,7 +19,7 @@ from evosift.study.folds import Folds, outer_folds
 from evosift.study.sample import Sample, prepare
 
 FEWEST_ROWS = 30
-MOST_COLUMNS = 1000
+MOST_COLUMNS = 500
 MOST_FITTED_ROWS = 1000
 """Each fold's models see a sample of about this many rows, as the cost of kNN is quadratic in them."""
 SAFE_OPTIONS = {"standardise": True, "ridge": 0.1}
