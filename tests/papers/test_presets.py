@@ -8,7 +8,7 @@ from sklearn.base import clone
 from sklearn.datasets import make_classification
 from sklearn.linear_model import LinearRegression
 from sklearn.neighbors import KNeighborsClassifier
-from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.estimator_checks import check_estimator
 
 from evosift import InputError, presets
 from evosift.estimators.encoding import Encoder
@@ -145,8 +145,9 @@ def test_impossible_settings_are_refused(attempt):
         attempt()
 
 
-@parametrize_with_checks(
-    [presets.huang("bayes", generations=2), presets.huang("knn", generations=2), Encoder()]
+@pytest.mark.filterwarnings("ignore:invalid value encountered in cast")
+@pytest.mark.parametrize(
+    "estimator", [presets.huang("bayes", generations=2), presets.huang("knn", generations=2), Encoder()]
 )
-def test_scikit_learn_contract(estimator, check):
-    check(estimator)
+def test_scikit_learn_contract(estimator):
+    check_estimator(estimator, on_skip=None)
