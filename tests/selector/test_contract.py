@@ -1,7 +1,7 @@
 """scikit-learn's own checks."""
 
 import pytest
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import LinearRegression
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -14,7 +14,7 @@ from evosift.estimators.rotation import Rotation
     [
         GeneticSelector(),
         GeneticSelector(KNeighborsClassifier(3), cv=2),
-        GeneticSelector(Ridge(), cv=2),
+        GeneticSelector(LinearRegression(), cv=2, max_features=2),
         GeneticWeighter(),
         Rotation("both"),
     ]

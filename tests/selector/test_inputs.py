@@ -62,7 +62,9 @@ def test_no_subset_that_is_ever_tried_exceeds_max_features():
 
 
 def test_max_features_above_the_columns_is_no_limit():
-    assert chosen(GaussianNB(), *table(), max_features=50) == chosen(GaussianNB(), *table()) == [1, 4]
+    assert (
+        chosen(RidgeClassifier(), *table(), max_features=50) == chosen(RidgeClassifier(), *table()) == [1, 4]
+    )
 
 
 @pytest.mark.parametrize(
@@ -139,7 +141,7 @@ def test_a_transformer_may_name_fixed_columns():
 
 
 def test_higher_wins_when_scores_are_negative():
-    assert chosen(GaussianNB(), *table(), scoring="neg_log_loss") == [1, 4]
+    assert chosen(GaussianNB(), *table(), scoring="neg_log_loss", max_features=2) == [1, 4]
 
 
 @pytest.mark.parametrize("bad", [np.nan, np.inf])

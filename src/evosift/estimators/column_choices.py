@@ -12,7 +12,7 @@ from evosift.errors import InputError, require_columns
 
 def positions(wanted: Any, names: Sequence[Any], setting: str) -> list[int]:
     """The positions of columns given by name, by position or as a mask."""
-    items = [] if wanted is None else [wanted] if np.isscalar(wanted) else list(wanted)
+    items: list[Any] = [] if wanted is None else [wanted] if np.isscalar(wanted) else list(wanted)
     if items and all(isinstance(item, bool | np.bool_) for item in items):
         if len(items) != len(names):
             raise InputError(f"{setting} is a mask of {len(items)}, but X has {len(names)} columns")

@@ -31,13 +31,14 @@ FILTERS = {
 }
 """Each name is also that of the module which holds the class."""
 _ROWS_SCANNED = 2000
+_ROWS_RESHUFFLED = 1000
 
 
 @dataclass(frozen=True)
 class Objective:
     scorer: FoldScorer
-    guide: FoldScorer | None = None
-    """A smoother score, for the default search to steer by."""
+    guide: Callable[[], FoldScorer] | None = None
+    """Builds a steadier score, for the default search to steer by."""
     seeds: np.ndarray | None = None
     """Masks worth trying first, where they are known already."""
     interacts: bool = True
@@ -77,9 +78,18 @@ def model_objective(
     if not table.is_plain and not may_take_anything(estimator):
         # Otherwise a column would be passed over, in silence, for holding text or a gap.
         explain()
-    scorer = model_scorer(estimator, scoring, table, splits, n_jobs, weighing=weighing)
-    softens = scoring is None and table.weight is None and table.y.ndim == 1 and can_soften(estimator)
-    guide = scorer.softened() if softens else None
+    build = partial(model_scorer, estimator, scoring, table, n_jobs=n_jobs, weighing=weighing)
+    scorer = build(splits)
+
+    def guide() -> FoldScorer:
+        if scoring is not None or table.weight is not None or table.y.ndim > 1:
+            return scorer
+        # On few rows the luck of one round of folds misleads a search, and native folds cost little.
+        affordable = scorer.batch > 1 and len(table.y) <= _ROWS_RESHUFFLED
+        more = training.reshuffled(rng, classifying=is_classifier(estimator)) if affordable else []
+        steadier = build(splits + more) if more else scorer
+        return steadier.softened() if can_soften(estimator) else steadier
+
     return Objective(scorer, guide, interacts=not is_additive(estimator), explain=explain)
 
 

@@ -228,7 +228,7 @@ class GeneticSelector(SelectorMixin, MetaEstimatorMixin, GeneticBase):
         effort = effort_for(space.genes, cheap=objective.scorer.batch > 1)
         effort = replace(effort, population=self.population_size or effort.population)
         steered = self.strategy == "auto" and space.more_than(effort.exhaustive)
-        scorer = (objective.guide if steered else None) or objective.scorer
+        scorer = objective.guide() if steered and objective.guide else objective.scorer
         leeway = effort.leeway if steered else np.inf
         ledger = Ledger(scorer, leeway=leeway, deadline=deadline, smallest=self.min_features)
         with self._watching(ledger, effort.generations, effort.patience) as watch:

@@ -1,17 +1,25 @@
 """The rows that a selector or weighter is fitted to, checked, and how they are cut into folds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, check_cv
+from numpy.random import Generator
+from sklearn.model_selection import (
+    GroupKFold,
+    RepeatedKFold,
+    RepeatedStratifiedKFold,
+    StratifiedGroupKFold,
+    check_cv,
+)
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_array, check_consistent_length, column_or_1d
 
 from evosift.errors import InputError
 from evosift.fitness.folds import Rows, Split
+from evosift.fitness.general import quietly
 
 _MOST_COPIES = 10
 """Whole-number weights count copies of a row, unless they average more than this."""
@@ -52,6 +60,16 @@ class Training:
         if not splits:
             raise InputError("cv gave no folds; a generator of folds can be used only once")
         return splits
+
+    def reshuffled(self, rng: Generator, *, classifying: bool) -> list[Split]:
+        """Two more rounds of folds, where `cv` is only a number and nothing ties rows together."""
+        if not isinstance(self.cv, Integral) or self.groups is not None:
+            return []
+        rounds = RepeatedStratifiedKFold if classifying else RepeatedKFold
+        splitter = rounds(n_splits=self.cv, n_repeats=2, random_state=int(rng.integers(2**31)))
+        # Any warning about a small class was given for the first round.
+        with quietly():
+            return replace(self, cv=splitter).splits(classifying=classifying)
 
     def _splitter(self, classifying: bool) -> Any:
         splitter = check_cv(self.cv, self.given.y, classifier=classifying)

@@ -137,7 +137,7 @@ class GeneticWeighter(TransformerMixin, MetaEstimatorMixin, GeneticBase):
 
     def _search(self, objective: Objective, table: Rows, deadline: float, rng: Generator) -> Ledger:
         steered = self.strategy == "auto"
-        scorer = (objective.guide if steered else None) or objective.scorer
+        scorer = objective.guide() if steered and objective.guide else objective.scorer
         ledger = Ledger(scorer, leeway=1.0 if steered else np.inf, deadline=deadline)
         cheap = scorer.batch > 1
         size = self.population_size or (30 if cheap else 12)

@@ -1,9 +1,11 @@
 """Scores for any scikit-learn estimator, by fitting it."""
 
 import warnings
+from contextlib import AbstractContextManager, nullcontext
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
+from threading import current_thread, main_thread
 from typing import Any
 
 import numpy as np
@@ -50,8 +52,7 @@ class GeneralScorer:
 
     def __call__(self, population: np.ndarray, fold: int) -> np.ndarray:
         tasks = [(individual, self._proven) for individual in population]
-        # A model that warns once would warn for each of hundreds of subsets.
-        with warnings.catch_warnings(action="ignore"):
+        with quietly():
             outcomes = list(map_tasks(_fit_and_score, self._jobs[fold], tasks, self._n_jobs))
         for outcome in outcomes:
             if isinstance(outcome, Exception):
@@ -63,6 +64,12 @@ class GeneralScorer:
     def softened(self) -> "GeneralScorer":
         """The same estimator, scored by soft accuracy."""
         return GeneralScorer(self._estimator, score_softly, self._table, self._splits, self._n_jobs)
+
+
+def quietly() -> AbstractContextManager[Any]:
+    """Hush a model that would repeat its warning for each of hundreds of subsets."""
+    # The filters belong to the process. Threads that swapped them at once could leave the hush in place.
+    return warnings.catch_warnings(action="ignore") if current_thread() is main_thread() else nullcontext()
 
 
 def _fit_and_score(job: _Job, task: tuple[np.ndarray, bool]) -> float | Exception:

@@ -11,45 +11,21 @@ import numpy as np
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
 
 from evosift.fitness.folds import by_column
-from evosift.kernels.subset_models import full_log_densities, naive_log_densities, solve_subsets
+from evosift.kernels.subset_models import full_log_densities, linear_outputs, naive_log_densities
 
 _KEPT_WHOLE = 600
-"""Up to this many columns, all cross-products are kept. Wider tables compute those that a call needs."""
+"""Up to this many columns, all cross-products are kept. In wider tables each subset computes its own."""
 
 
-class _Products:
-    """Cross-products of centred columns, times `scale`, plus `ridge` on the diagonal."""
-
-    def __init__(self, centred: np.ndarray, scale: float, ridge: float | np.ndarray) -> None:
-        self._scale, self._ridge = scale, np.broadcast_to(ridge, centred.shape[1])
-        self._whole = self._of(centred, self._ridge) if centred.shape[1] <= _KEPT_WHOLE else None
-        self._centred = centred if self._whole is None else centred[:0]
-
-    def _of(self, centred: np.ndarray, ridge: np.ndarray) -> np.ndarray:
-        return self._scale * (centred.T @ centred) + np.diag(ridge)
-
-    def within(self, masks: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The columns that any mask uses, the masks narrowed to those, and their cross-products."""
-        used = np.flatnonzero(masks.any(axis=0))
-        if self._whole is None:
-            products = self._of(self._centred[:, used], self._ridge[used])
-        else:
-            products = self._whole.take(used, axis=0).take(used, axis=1)
-        return used, masks.take(used, axis=1), products
+def _products(centred: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The kernels' `products` and `centred`, one of which is empty."""
+    if centred.shape[1] <= _KEPT_WHOLE:
+        return np.ascontiguousarray(centred.T @ centred), np.empty((0, 0))
+    return np.empty((0, 0)), by_column(centred)
 
 
-class _Linear:
-    """Solves the normal equations of each subset. A constant column gets no weight."""
-
-    def __init__(self, products: _Products, sides: np.ndarray, varies: np.ndarray, cutoff: float) -> None:
-        self._products, self._sides, self._varies, self._cutoff = products, sides, varies, cutoff
-
-    def __call__(self, masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The columns in use, and coefficients for them shaped (target, individual, column)."""
-        used, masks, gram = self._products.within(masks & self._varies)
-        solutions = np.zeros((len(masks), len(self._sides), len(used)))
-        solve_subsets(gram, self._sides.take(used, axis=1), masks, self._cutoff, solutions)
-        return used, np.ascontiguousarray(solutions.transpose(1, 0, 2))
+def _filled(values: np.ndarray, individuals: int, rows: int) -> np.ndarray:
+    return np.full((len(values), individuals, rows), values[:, None, None])
 
 
 class LeastSquares:
@@ -61,14 +37,13 @@ class LeastSquares:
         centred = train - centre
         # `LinearRegression` ignores directions whose singular values are relatively under `tol`.
         cutoff = 0.0 if alpha else 100 * getattr(estimator, "tol", 1e-6) ** 2
-        sides = (targets - self._intercepts).T @ centred
-        self._solve = _Linear(_Products(centred, 1.0, alpha), sides, np.ptp(train, axis=0) > 0, cutoff)
-        self._test = by_column(test - centre)
+        sides = by_column(centred.T @ (targets - self._intercepts))
+        self._system = *_products(centred), alpha, cutoff, sides, by_column(test - centre)
+        self._varies, self._rows = np.ptp(train, axis=0) > 0, len(test)
 
     def __call__(self, masks: np.ndarray) -> np.ndarray:
-        used, coefficients = self._solve(masks)
-        predictions = coefficients @ self._test[used]
-        predictions += self._intercepts[:, None, None]
+        predictions = _filled(self._intercepts, len(masks), self._rows)
+        linear_outputs(*self._system, masks & self._varies, predictions)
         return predictions
 
 
@@ -78,19 +53,22 @@ class PooledGaussian:
     def __init__(self, _estimator: Any, train: np.ndarray, targets: np.ndarray, test: np.ndarray) -> None:
         centre, counts = train.mean(axis=0), targets.sum(axis=0)
         centred = train - centre
-        self._means = targets.T @ centred / counts[:, None]
-        within = centred - targets @ self._means
-        scale = 1 / (len(train) - _pooled_ddof() * len(counts))
+        means = targets.T @ centred / counts[:, None]
+        within = (centred - targets @ means) / np.sqrt(len(train) - _pooled_ddof() * len(counts))
         # A column that varies only between classes is left to the estimator: its variance here is rounding.
         within[:, np.abs(within).max(axis=0) < 1e-9 * np.abs(centred).max(axis=0)] = 0
-        self._solve = _Linear(_Products(within, scale, 0.0), self._means, np.ptp(train, axis=0) > 0, 0.0)
-        self._log_priors, self._test = np.log(counts / len(train)), by_column(test - centre)
+        # The means join the test rows: a class's intercept is minus half the output at its own mean.
+        rows = by_column(np.concatenate([test - centre, means]))
+        self._system = *_products(within), 0.0, 0.0, by_column(means.T), rows
+        self._varies, self._rows = np.ptp(train, axis=0) > 0, len(test)
+        self._log_priors = np.log(counts / len(train))
 
     def __call__(self, masks: np.ndarray) -> np.ndarray:
-        used, coefficients = self._solve(masks)
-        posteriors = coefficients @ self._test[used]
-        posteriors += self._log_priors[:, None, None] - 0.5 * coefficients @ self._means[:, used, None]
-        return posteriors
+        labels = np.arange(len(self._log_priors))
+        outputs = np.zeros((len(labels), len(masks), self._rows + len(labels)))
+        linear_outputs(*self._system, masks & self._varies, outputs)
+        intercepts = self._log_priors[:, None] - outputs[labels, :, self._rows + labels] / 2
+        return outputs[:, :, : self._rows] + intercepts[:, :, None]
 
 
 class FullGaussian:
@@ -98,23 +76,22 @@ class FullGaussian:
 
     def __init__(self, estimator: Any, train: np.ndarray, targets: np.ndarray, test: np.ndarray) -> None:
         members = [train[target > 0] for target in targets.T]
-        ridge = float(estimator.reg_param)
-        self._means = [rows.mean(axis=0) for rows in members]
-        self._covariances = [
-            _Products(rows - mean, (1 - ridge) / (len(rows) - _class_ddof()), ridge)
-            for rows, mean in zip(members, self._means, strict=True)
-        ]
-        self._log_priors, self._smallest_class = np.log(targets.mean(axis=0)), min(map(len, members))
-        self._test, self._floor = by_column(test), float(estimator.tol)
+        ridge, floor, columns = float(estimator.reg_param), float(estimator.tol), by_column(test)
+        self._systems = []
+        for rows in members:
+            mean, scale = rows.mean(axis=0), np.sqrt((1 - ridge) / (len(rows) - _class_ddof()))
+            self._systems.append((*_products((rows - mean) * scale), ridge, floor, mean, columns))
+        self._log_priors, self._rows = np.log(targets.mean(axis=0)), len(test)
+        self._smallest_class = min(map(len, members))
 
     def __call__(self, masks: np.ndarray) -> np.ndarray:
-        posteriors = np.zeros((len(self._means), len(masks), self._test.shape[1]))
-        for mean, products, posterior in zip(self._means, self._covariances, posteriors, strict=True):
-            used, narrowed, covariance = products.within(masks)
-            centred = self._test[used] - mean[used, None]
-            full_log_densities(covariance, centred, narrowed, self._floor, posterior)
-        posteriors[:, masks.sum(axis=1) > self._smallest_class] = np.nan
-        posteriors += self._log_priors[:, None, None]
+        posteriors, refused = (
+            _filled(self._log_priors, len(masks), self._rows),
+            masks.sum(axis=1) > self._smallest_class,
+        )
+        for system, posterior in zip(self._systems, posteriors, strict=True):
+            full_log_densities(*system, masks & ~refused[:, None], posterior)
+        posteriors[:, refused] = np.nan
         return posteriors
 
 
@@ -129,8 +106,7 @@ class NaiveGaussian:
         self._log_priors, self._test = np.log(targets.mean(axis=0)), by_column(test)
 
     def __call__(self, masks: np.ndarray) -> np.ndarray:
-        posteriors = np.empty((len(self._means), len(masks), self._test.shape[1]))
-        posteriors[:] = self._log_priors[:, None, None]
+        posteriors = _filled(self._log_priors, len(masks), self._test.shape[1])
         naive_log_densities(self._means, self._variances, self._smoothing, self._test, masks, posteriors)
         return posteriors
 

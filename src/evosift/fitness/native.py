@@ -1,6 +1,5 @@
 """An estimator's own cross-validated scores, computed for a whole population without fitting it."""
 
-import warnings
 from copy import copy, deepcopy
 from dataclasses import dataclass, replace
 from typing import Any
@@ -11,7 +10,7 @@ from sklearn.base import is_classifier
 from sklearn.utils.multiclass import type_of_target
 
 from evosift.fitness.folds import Rows, Split, as_numbers
-from evosift.fitness.general import GeneralScorer
+from evosift.fitness.general import GeneralScorer, quietly
 from evosift.fitness.metrics import SCORERS, Scorer
 from evosift.fitness.moments import FullGaussian, NaiveGaussian
 from evosift.fitness.neighbours import NeighbourVote
@@ -22,6 +21,8 @@ from evosift.parallel import map_tasks
 _OUTPUTS_AT_ONCE = 2**17
 """Predictions that one task holds: few enough to stay in cache."""
 _STEPS_IN_A_MOMENT = 3e7
+_LARGEST_SYSTEM = 400
+"""With more columns than this, the estimator's own linear algebra is the faster."""
 
 
 @dataclass(frozen=True)
@@ -41,20 +42,24 @@ class NativeScorer:
         self._folds, self._general, self._n_jobs = folds, general, n_jobs
         self.folds = len(folds)
         tested, build = max(len(fold.truth) for fold in folds), folds[0].stand_in.build
-        self._chunk = int(np.clip(_OUTPUTS_AT_ONCE // (tested * len(folds[0].classes)), 1, 256))
         self.batch = max(2, int(_STEPS_IN_A_MOMENT / tested / (rows if build is NeighbourVote else 20)))
+        in_cache = _OUTPUTS_AT_ONCE // (tested * len(folds[0].classes))
+        self._chunk = max(1, min(in_cache, self.batch // 8))
+        self._largest = np.inf if build in (NeighbourVote, NaiveGaussian) else _LARGEST_SYSTEM
         # Where the full Gaussian gives NaN, the estimator is known to fail, and need not be asked.
         self._sure = build is FullGaussian
 
     def __call__(self, population: np.ndarray, fold: int) -> np.ndarray:
-        chunks = [
-            np.array(population[start : start + self._chunk], order="C")
-            for start in range(0, len(population), self._chunk)
-        ]
-        scores = np.concatenate(list(map_tasks(_score, self._folds[fold], chunks, self._n_jobs)))
-        doubted = np.isnan(scores)
-        if doubted.any() and not self._sure:
-            scores[doubted] = self._general(population[doubted], fold)
+        scores, asked = np.full(len(population), np.nan), np.count_nonzero(population, axis=1) > self._largest
+        rows = np.flatnonzero(~asked)
+        chunks = [population[rows[start : start + self._chunk]] for start in range(0, len(rows), self._chunk)]
+        if len(chunks) == 1:
+            scores[rows] = _score(self._folds[fold], chunks[0])
+        elif chunks:
+            scores[rows] = np.concatenate(list(map_tasks(_score, self._folds[fold], chunks, self._n_jobs)))
+        asked = asked if self._sure else np.isnan(scores)
+        if asked.any():
+            scores[asked] = self._general(population[asked], fold)
         return scores
 
     def softened(self) -> "NativeScorer":
@@ -128,7 +133,7 @@ def _suits(model: Any, stand_in: StandIn, scorer: Scorer, y: np.ndarray, split: 
 def _prepare(steps: list[Any], train: np.ndarray, test: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
     """Both sides after the pipeline's scalers and imputers, unless those fail, drop columns or leave gaps."""
     columns = train.shape[1]
-    with warnings.catch_warnings(action="ignore"), config_context(skip_parameter_validation=True):
+    with quietly(), config_context(skip_parameter_validation=True):
         for step in map(deepcopy, steps):
             try:
                 train, test = np.asarray(step.fit_transform(train)), np.asarray(step.transform(test))
@@ -141,7 +146,7 @@ def _prepare(steps: list[Any], train: np.ndarray, test: np.ndarray) -> tuple[np.
 
 def _score(fold: _Fold, population: np.ndarray) -> np.ndarray:
     with np.errstate(all="ignore"):
-        outputs = fold.predict(population)
+        outputs = fold.predict(np.ascontiguousarray(population))
         scores = fold.scorer.metric(_read(fold, outputs), fold.truth)
     return np.where(np.isnan(outputs[:, :, 0]).any(axis=0), np.nan, scores)
 

@@ -60,7 +60,7 @@ def class_codes(y: np.ndarray, bins: int = 4) -> np.ndarray:
 
 
 def copied_columns(X: Any, preferred: list[int]) -> list[int]:
-    """The columns that repeat another. Of each set of copies, one is not listed: a preferred one, or the first."""
+    """The columns that repeat another. The original is a preferred column, or else the first."""
     if issparse(X):
         columns = csr_array(X.T).sorted_indices()
         ends = columns.indptr[1:-1]

@@ -45,9 +45,13 @@ class Ledger:
         return len(self._scores)
 
     @property
+    def is_late(self) -> bool:
+        return monotonic() >= self._deadline
+
+    @property
     def out_of_time(self) -> bool:
         """Whether to stop. There is always time to find one answer."""
-        return self.best is not None and monotonic() >= self._deadline
+        return self.best is not None and self.is_late
 
     def __call__(self, population: np.ndarray, *, in_full: bool = False) -> np.ndarray:
         packed = np.packbits(population, axis=1) if population.dtype == bool else population
@@ -81,8 +85,7 @@ class Ledger:
         return judged
 
     def _race(self, population: np.ndarray, keys: list[bytes], racing: bool) -> None:
-        folds, sizes = self.scorer.folds, np.count_nonzero(population, axis=1)
-        rivals = self._rivals(sizes)
+        folds, rivals = self.scorer.folds, self._rivals(np.count_nonzero(population, axis=1))
         spread = np.median(self._spreads) if racing and len(self._spreads) >= 3 else np.inf
         table, estimates = np.full((len(population), folds), np.nan), np.full(len(population), np.nan)
         running = np.arange(len(population))
@@ -94,21 +97,25 @@ class Ledger:
             running = running[np.isfinite(scores)]
             if done < folds and spread < np.inf:
                 lead = (table[running, :done] - rivals[running, :done]).mean(axis=1)
-                hopeless = lead < -self._leeway * spread * np.sqrt(1 / done - 1 / folds) - 1e-12
+                hopeless = lead < -self._leeway * spread * np.sqrt(1 / done - 1 / folds)
                 estimates[running[hopeless]] = rivals[running[hopeless]].mean(axis=1) + lead[hopeless]
                 running = running[~hopeless]
             if not len(running):
                 break
         self._dropped.difference_update(keys)
         self._dropped.update(keys[row] for row in np.flatnonzero(~np.isnan(estimates)))
-        estimates[running] = _settled(table[running].mean(axis=1))
+        estimates[running] = table[running].mean(axis=1)
+        # Scores that differ only by the order of a sum must tie.
+        estimates = np.array([float(f"{score:.12g}") for score in estimates.tolist()])
         self._scores.update(zip(keys, estimates.tolist(), strict=True))
         if self._leeway < np.inf and folds > 1:
             spreads = (table[running] - rivals[running]).std(axis=1, ddof=1)
-            self._spreads.extend(spreads[spreads > 0])
-        for row, size, score in zip(
-            running, sizes[running].tolist(), estimates[running].tolist(), strict=True
-        ):
+            self._spreads.extend(spreads[spreads > 1e-12 * np.abs(estimates[running])])
+        self._promote(population[running], table[running], estimates[running].tolist())
+
+    def _promote(self, population: np.ndarray, table: np.ndarray, scores: list[float]) -> None:
+        sizes = np.count_nonzero(population, axis=1).tolist()
+        for row, (size, score) in enumerate(zip(sizes, scores, strict=True)):
             if size >= self._smallest and (size not in self.leaders or score > self.leaders[size].score):
                 self.leaders[size] = Entry(population[row].copy(), size, table[row].copy(), score)
                 if self.best is None or score > self.best.score:
@@ -119,9 +126,3 @@ class Ledger:
         front = self.front()
         table = np.array([np.full(self.scorer.folds, np.nan), *(entry.folds for entry in front)])
         return table[np.searchsorted([entry.size for entry in front], sizes, side="right")]
-
-
-def _settled(scores: np.ndarray) -> np.ndarray:
-    """Round off the last bits, so that scores which differ only by the order of a sum tie."""
-    fractions, exponents = np.frexp(scores)
-    return np.ldexp(np.round(fractions * 2.0**46), exponents - 46)

@@ -103,7 +103,7 @@ class SubsetSpace:
                 break
             if size + self.widths[gene] <= self._most:
                 individual[gene] = True
-                size += self.widths[gene]
+                size += int(self.widths[gene])
         return individual if size >= self._least else self._witness
 
     def _any_allowed(self) -> np.ndarray:

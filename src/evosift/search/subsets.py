@@ -95,6 +95,7 @@ class SubsetSearch:
         seeds = self.space.repair(seeds[: self.effort.population // 4 + 1], self.rng)
         self._grow(np.zeros(self.space.genes, bool), promise)
         self._grow_from_seed(seeds, promise)
+        self._widen(promise)
         strategy = Strategy(
             select=partial(tournament, size=3),
             crossover=_uniform,
@@ -114,7 +115,7 @@ class SubsetSearch:
         """Add the best gene, again and again. Only those that promised most when last tried are tried."""
         gains = np.full(self.space.genes, -np.inf)
         breadth, stalled, record = self.effort.opening, 0, -np.inf
-        while stalled < self.effort.lookahead and not self.ledger.out_of_time:
+        while stalled < self.effort.lookahead and not self.ledger.is_late:
             absent = np.flatnonzero(~current & self.space.has_room(current))
             ranked = absent[np.lexsort((-promise[absent], -gains[absent]))]
             # A gene may be of use only beside those added since, so a share of the tries is drawn by lot.
@@ -141,6 +142,19 @@ class SubsetSearch:
         if self.ledger.best and self.ledger.best is not grown:
             self._grow(self.space.covering(self.ledger.best.individual[None])[0], promise)
 
+    def _widen(self, promise: np.ndarray) -> None:
+        """Double the best subset with promising genes while that pays: many weak columns can beat a few."""
+        if not self.ledger.best:
+            return
+        current, previous = self.space.covering(self.ledger.best.individual[None])[0], -np.inf
+        while not current.all():
+            absent = np.flatnonzero(~current)
+            current[absent[np.argsort(-promise[absent], kind="stable")[: max(current.sum(), 2)]]] = True
+            score = self._score(current[None])[0] if self.space.allows(current) else np.nan
+            if not score > previous:
+                return
+            previous = score
+
     def _founders(self, seeds: np.ndarray) -> np.ndarray:
         """The best subsets so far, the seeds, and random subsets of sizes from small to large."""
         size = self.effort.population
@@ -153,11 +167,15 @@ class SubsetSearch:
         return self.space.repair(np.concatenate([known, seeds, drawn])[:size], self.rng)
 
     def _prune(self, choose: Choice) -> None:
-        """Drop a gene from the answer for as long as that gives a new answer."""
+        """Drop a gene from the answer for as long as that gives a new answer, within the effort."""
         answer = None
-        while answer is not (answer := choose(self.ledger.front())):
+        for _ in range(4 * self.effort.lookahead):
+            if answer is (answer := choose(self.ledger.front())):
+                return
             current = self.space.covering(answer.individual[None])[0]
-            steps = _toggled(current, np.flatnonzero(current))
+            steps = _toggled(
+                current, self.rng.permutation(np.flatnonzero(current))[: 2 * self.effort.breadth]
+            )
             steps = steps[self.space.allows(steps)]
             scores = self._score(steps)
             self._score(steps[np.argsort(-scores, kind="stable")[:2]], in_full=True)

@@ -1,6 +1,5 @@
 """Selecting columns for a named model, with figures from outer folds that repeat the whole selection."""
 
-import warnings
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import asdict, dataclass
@@ -16,6 +15,7 @@ import evosift
 from evosift.data.binning import Binned
 from evosift.data.names import find_columns
 from evosift.errors import InputError
+from evosift.fitness.general import quietly
 from evosift.fitness.metrics import SCORERS
 from evosift.fitness.relevance import indicators
 from evosift.study.association import Giveaway, find_giveaways
@@ -104,7 +104,7 @@ def select_columns(
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Selection:
     """Select on all rows, then again in each outer fold. `max_time` is shared among those searches."""
-    kept = X.columns[find_columns(keep, X.columns)].tolist()
+    kept = [X.columns[place] for place in find_columns(keep, list(X.columns))]
     sample = prepare(X, y, groups, None, kept, task)
     assert sample.table is not None
     outcome, numeric = sample.outcome, sample.outcome.classes is None
@@ -121,7 +121,7 @@ def select_columns(
     )
     study = _Study(sample, folds, selector, MOST_ROWS_SEARCHED.get(model, len(outcome.values)))
     final = study.search(np.arange(len(outcome.values)))
-    masks = []
+    masks: list[np.ndarray] = []
     for train, _ in folds:
         progress(len(masks) + 1, len(folds) + 1)
         masks.append(study.search(train).support_)
@@ -134,7 +134,7 @@ def select_columns(
         study.most_rows < len(sample.y)
     )
     return Selection(
-        features=names[final.support_].tolist(),
+        features=list(names[final.support_]),
         outcome=outcome,
         columns=len(names),
         folds=folds,
@@ -211,7 +211,7 @@ class _Study:
                 continue
             assert self.sample.table is not None
             numbers = indicators(self.sample.table.take_columns(np.flatnonzero(mask)), train)[0]
-            with warnings.catch_warnings(action="ignore"):
+            with quietly():
                 model = clone(self.selector.estimator).fit(numbers[train], y[train])
                 guesses[test] = model.predict(numbers[test])
                 if not self._numeric:

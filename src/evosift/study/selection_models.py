@@ -53,5 +53,4 @@ class EncodingSelector(GeneticSelector):
     def _objective(self, table: Rows, training: Training, rng: Generator) -> Objective:
         numbers, owners = indicators(Table.from_frame(table.X))
         objective = super()._objective(replace(table, X=np.ascontiguousarray(numbers)), training, rng)
-        guide = objective.guide and Spread(objective.guide, owners)
-        return replace(objective, scorer=Spread(objective.scorer, owners), guide=guide)
+        return replace(objective, scorer=Spread(objective.scorer, owners), guide=None)
