@@ -32,8 +32,12 @@ def multisurf(X, y, count):
 def measure(data, seed, peer_replicates):
     for row in pd.read_csv(data / "gametes" / "INDEX.csv").query("kind != 'multiplexer'").itertuples():
         for replicate, path in enumerate(sorted((data / "gametes" / row.folder).iterdir())):
-            X, y, causal = disguised(path, row.causal_columns.split(), np.random.default_rng([seed, replicate]))
-            model = (RuleRegressor if row.task == "regression" else RuleClassifier)(random_state=seed).fit(X, y)
+            X, y, causal = disguised(
+                path, row.causal_columns.split(), np.random.default_rng([seed, replicate])
+            )
+            model = (RuleRegressor if row.task == "regression" else RuleClassifier)(random_state=seed).fit(
+                X, y
+            )
             found = set(model.features_)
             record = {
                 "family": re.sub(r"_edm\d", "", row.folder),

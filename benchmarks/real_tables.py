@@ -51,7 +51,9 @@ def encoded(X, train, test):
     X = X.astype({name: str for name in X.select_dtypes(exclude="number")})
     encoder = make_column_transformer(
         (SimpleImputer(strategy="median", add_indicator=True), make_column_selector(dtype_include="number")),
-        remainder=OneHotEncoder(handle_unknown="ignore", sparse_output=False, max_categories=40, drop="if_binary"),
+        remainder=OneHotEncoder(
+            handle_unknown="ignore", sparse_output=False, max_categories=40, drop="if_binary"
+        ),
     )
     return encoder.fit_transform(X.iloc[train]), encoder.transform(X.iloc[test])
 
@@ -62,11 +64,17 @@ def peers(task, with_slow):
     numeric = task == "regression"
     models = {
         "forest": (RandomForestRegressor if numeric else RandomForestClassifier)(100, random_state=0),
-        "CART": (DecisionTreeRegressor if numeric else DecisionTreeClassifier)(max_leaf_nodes=CONDITIONS + 1, random_state=0),
+        "CART": (DecisionTreeRegressor if numeric else DecisionTreeClassifier)(
+            max_leaf_nodes=CONDITIONS + 1, random_state=0
+        ),
         "FIGS": (FIGSRegressor if numeric else FIGSClassifier)(max_rules=CONDITIONS),
         "RuleFit": (RuleFitRegressor if numeric else RuleFitClassifier)(max_rules=CONDITIONS, random_state=0),
-        "linear": make_pipeline(StandardScaler(), RidgeCV() if numeric else LogisticRegression(max_iter=2000)),
-        "boosting": (HistGradientBoostingRegressor if numeric else HistGradientBoostingClassifier)(random_state=0),
+        "linear": make_pipeline(
+            StandardScaler(), RidgeCV() if numeric else LogisticRegression(max_iter=2000)
+        ),
+        "boosting": (HistGradientBoostingRegressor if numeric else HistGradientBoostingClassifier)(
+            random_state=0
+        ),
     }
     if task == "multiclass":
         del models["RuleFit"]
@@ -85,7 +93,9 @@ def measure(task, X, y, groups, seed, models, folds):
     y = y.to_numpy(float) if task == "regression" else pd.factorize(y, sort=True)[0]
     for train, test in splits(task, y, groups, seed)[:folds]:
         ours = (RuleRegressor if task == "regression" else RuleClassifier)(random_state=seed)
-        _, seconds = timed(ours.fit, X.iloc[train], y[train], groups=None if groups is None else groups[train])
+        _, seconds = timed(
+            ours.fit, X.iloc[train], y[train], groups=None if groups is None else groups[train]
+        )
         yield "evosift", score(task, ours, X.iloc[test], y[test]), seconds
         numbers, held_out = encoded(X, train, test)
         for name, model in models.items():

@@ -16,7 +16,9 @@ def unusable_columns(table: Table) -> dict[Hashable, str]:
     present = table.rows - np.isnan(ordered).sum(axis=1)
     distinct = (ordered[:, 1:] > ordered[:, :-1]).sum(axis=1) + (present > 0)
     suspects = (distinct <= 1) | (distinct > np.minimum(present / 2, MAX_LEVELS))
-    is_whole = np.array([column.is_text for column in table.columns]) | (ordered[:, :20] % 1 == 0).all(axis=1)
+    is_whole = np.array([column.is_text for column in table.columns]) | (
+        ordered[:, :20] == ordered[:, :20].round()
+    ).all(axis=1)
     reasons = {}
     for position in np.flatnonzero(suspects & (is_whole | (distinct <= 1))):
         column = table.columns[position]
@@ -38,6 +40,6 @@ def _reason(column: Column, values: np.ndarray, present: int, distinct: int) -> 
         steps = np.diff(np.sort(values)[:present])
         is_in_row_order = abs(np.sign(np.diff(values[~np.isnan(values)])).sum()) == present - 1
         # Measurements that are this close together would repeat by chance; a numbering does not.
-        if (steps % 1 == 0).all() and np.median(steps) <= (10 if is_in_row_order else 1):
+        if (steps == steps.round()).all() and np.median(steps) <= (10 if is_in_row_order else 1):
             return "it looks like a row number or an identifier"
     return None

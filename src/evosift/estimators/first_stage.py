@@ -17,8 +17,6 @@ from evosift.search.sample import Sample
 from evosift.search.screening import Shortlist, screen
 from evosift.search.terms.baseline import Baseline
 
-_VARIANTS_TO_TELL_PEOPLE_APART = 200
-
 
 @dataclass(frozen=True)
 class Narrowed:
@@ -63,8 +61,7 @@ def screen_variants(
     """Scan the packed variants against what the covariates leave unexplained, and unpack only the best."""
     require_columns(covariates, genotypes.people.columns)
     people = genotypes.people[covariates].reset_index(drop=True)
-    spread = np.unique(np.linspace(0, genotypes.shape[1] - 1, _VARIANTS_TO_TELL_PEOPLE_APART).astype(int))
-    probe = genotypes.to_frame(genotypes.columns[spread]).reset_index(drop=True)
+    probe = genotypes.fingerprint().reset_index(drop=True)
     sample = prepare(Table.from_frame(pd.concat([probe, people], axis=1)))
     adjusted = sample.table.take_columns(sample.table.positions[name] for name in covariates)
     expected = Baseline.fitting(adjusted, sample.outcome).expected(sample.outcome) if covariates else None

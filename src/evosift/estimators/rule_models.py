@@ -1,7 +1,7 @@
 """RuleClassifier and RuleRegressor: a readable model of the few columns that matter, or "nothing found"."""
 
 import logging
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from functools import partial
 from os import PathLike
@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags
+from sklearn.utils.metadata_routing import UNUSED
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
@@ -45,6 +46,7 @@ class _RuleModel(BaseEstimator):
         "gp": [TreeSettings, None],
         **COMMON,
     }
+    __metadata_request__fit: ClassVar[dict[str, Any]] = {"progress": UNUSED}
     fit_: Fit
 
     def __init__(
@@ -72,10 +74,19 @@ class _RuleModel(BaseEstimator):
         self.verbose = verbose
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        groups: Any = None,
+        sample_weight: Any = None,
+        *,
+        progress: Callable[[int, int], None] | None = None,
+    ) -> Self:
         """Search X, as it is, for a model of y. Rows are paired by position.
 
         Rows with the same value in `groups`, such as one patient's visits, are not taken to be independent.
+        A scan of packed genotypes, which can be long, calls `progress(done, total)`.
         """
         check_parameters(self)
         rng = generator(self.random_state)
@@ -86,7 +97,7 @@ class _RuleModel(BaseEstimator):
             if isinstance(self.covariates, str)
             else list(dict.fromkeys([] if self.covariates is None else self.covariates))
         )
-        narrowed = self._narrow(X, self._checked_outcome(y), groups, sample_weight, covariates, rng)
+        narrowed = self._narrow(X, self._checked_outcome(y), groups, sample_weight, covariates, rng, progress)
         name = getattr(y, "name", None)
         request = Request(
             target="outcome" if name in (None, "") else str(name),
@@ -99,9 +110,12 @@ class _RuleModel(BaseEstimator):
         )
         history: list[tuple[str, int, float]] = []
         fit = fit_rules(narrowed.sample, request, rng, partial(self._record, history))
-        if shortlist := narrowed.shortlist:
-            searched = tuple(shortlist.notes) or fit.searched
-            fit = replace(fit, searched=searched, partial=fit.partial or shortlist.partial)
+        fit = replace(fit, missing=tuple(getattr(X, "attrs", {}).get("missing", ())))
+        if (shortlist := narrowed.shortlist) and shortlist.exhaustive is not None:
+            is_partial = fit.partial or shortlist.partial
+            fit = replace(
+                fit, searched=tuple(shortlist.notes), exhaustive=shortlist.exhaustive, partial=is_partial
+            )
         self.interrupted_ = bool(shortlist and shortlist.interrupted)
         self.selector_ = narrowed.selector
         self.history_ = pd.DataFrame(history, columns=["stage", "generation", "bits"])
@@ -181,6 +195,7 @@ class _RuleModel(BaseEstimator):
         weights: Any,
         covariates: list[Hashable],
         rng: np.random.Generator,
+        progress: Callable[[int, int], None] | None,
     ) -> Narrowed:
         numeric = isinstance(self, RegressorMixin)
         prepare = partial(
@@ -199,6 +214,7 @@ class _RuleModel(BaseEstimator):
                 n_jobs=self.n_jobs,
                 max_time=self.max_time,
                 checkpoint=self.checkpoint,
+                progress=progress,
             )
         require_columns(covariates, X.columns)
         sample = prepare(Table.from_frame(X))

@@ -60,6 +60,17 @@ def fit_points(
     return current
 
 
+def condense(design: np.ndarray, outcome: Outcome) -> tuple[np.ndarray, Outcome]:
+    """Merge the rows of one design that agree in every term and in their class, adding up their weights."""
+    if not outcome.classes:
+        return design, outcome
+    # Rows differ exactly where their sums of large random numbers do.
+    salts = np.random.default_rng(0).integers(2**44, size=len(design) + 1).astype(float)
+    _, first, merged = np.unique(salts[1:] @ design + salts[0] * outcome.values, True, True)
+    weights = np.bincount(merged, outcome.weights)
+    return design[:, first], Outcome(outcome.values[first], outcome.classes, weights, weights)
+
+
 def variances(outcome: Outcome, fitted: Fitted) -> np.ndarray:
     """Each row's second derivative of the loss."""
     if not outcome.classes:

@@ -20,7 +20,7 @@ class TableEvidence:
         self.has_gaps = binned.gaps > 0
         self.radices = gap.astype(np.int64) + self.has_gaps
         self._labels = labels.astype(np.uint32)
-        self._evidence = CountEvidence(labels, credit)
+        self.evidence = CountEvidence(labels, credit)
         self._naming = subset_bits(searched_columns, np.arange(len(coarse) + 1))
 
     def __call__(self, population: np.ndarray) -> np.ndarray:
@@ -30,10 +30,10 @@ class TableEvidence:
     def of_indices(self, subsets: np.ndarray) -> np.ndarray:
         """Bits for each row of column indices, padded with -1."""
         marginals = np.empty((len(subsets), 2))
-        lookup, subsets = self._evidence.lookup, np.ascontiguousarray(subsets, np.int64)
+        lookup, subsets = self.evidence.lookup, np.ascontiguousarray(subsets, np.int64)
         table_log_marginals(subsets, self.levels, self.radices, self._labels, lookup, _MAX_CELLS, marginals)
         sizes = (subsets >= 0).sum(axis=1)
-        return np.where(sizes > 0, self._evidence.of_marginals(marginals) - self._naming[sizes], np.nan)
+        return np.where(sizes > 0, self.evidence.of_marginals(marginals) - self._naming[sizes], np.nan)
 
 
 def as_indices(population: np.ndarray) -> np.ndarray:

@@ -6,19 +6,20 @@ from evosift.kernels.jit import helper, kernel
 
 ABOVE, BELOW, LEVEL, LEVELS = range(4)
 """The forms of a split at a code: bins from it up, bins under it, that bin alone, or a marked set of bins."""
+_WHOLE, _BELOW, _ABOVE, _BINS = np.arange(4)
 
 
 @helper
-def _gain(inside: np.ndarray, whole: np.ndarray, ridge: float) -> float:
-    """Twice the second-order gain in log-likelihood from giving the two sides their own points."""
+def _gain(sums: np.ndarray, side: int, ridge: float) -> float:
+    """The second-order gain in log-likelihood from giving one row of `sums`, and the rest, their own points."""
     gain = 0.0
-    for channel in range(0, len(whole), 2):
-        slope, curvature = inside[channel], inside[channel + 1]
-        other_slope, other_curvature = whole[channel] - slope, whole[channel + 1] - curvature
+    for channel in range(0, sums.shape[1], 2):
+        slope, curvature = sums[side, channel], sums[side, channel + 1]
+        other_slope, other_curvature = sums[_WHOLE, channel] - slope, sums[_WHOLE, channel + 1] - curvature
         contrast = slope * other_curvature - other_slope * curvature
-        total = whole[channel + 1] + 1e-12
+        total = sums[_WHOLE, channel + 1] + 1e-12
         gain += contrast * contrast / (total * (curvature * other_curvature + ridge * total))
-    return gain
+    return gain / 2
 
 
 @kernel
@@ -46,8 +47,8 @@ def best_splits(
     most = 1
     for column in columns:
         most = max(most, starts[column + 1] - starts[column])
-    histogram, sums = np.empty((most, width)), np.empty((3, width))
-    whole, below, above = sums[0], sums[1], sums[2]
+    sums = np.empty((_BINS + most, width))
+    whole, below, above, histogram = sums[_WHOLE], sums[_BELOW], sums[_ABOVE], sums[_BINS:]
     rows, ranking, keys = np.empty(codes.shape[1], np.uint64), np.empty(most, np.int64), np.empty(most)
     for region in range(len(regions)):
         size = 0
@@ -81,17 +82,17 @@ def best_splits(
                 below[channel] = 0.0
             for code in range(bins + 1):
                 if histogram[code, 1] > 0 and costs[1, start + code] < np.inf:
-                    gain = _gain(histogram[code], whole, ridge) / 2 - price * costs[1, start + code]
+                    gain = _gain(sums, _BINS + code, ridge) - price * costs[1, start + code]
                     if gain > best:
                         best, form, where = gain, LEVEL, code
                 if below[1] > 0 and costs[0, start + code] < np.inf:
-                    gain = _gain(below, whole, ridge) / 2 - price * costs[0, start + code]
+                    gain = _gain(sums, _BELOW, ridge) - price * costs[0, start + code]
                     if gain > best:
                         best, form, where = gain, BELOW, code
                     if has_gaps:
                         for channel in range(width):
                             above[channel] = whole[channel] - below[channel] - histogram[bins, channel]
-                        gain = _gain(above, whole, ridge) / 2 - price * costs[0, start + code]
+                        gain = _gain(sums, _ABOVE, ridge) - price * costs[0, start + code]
                         if gain > best:
                             best, form, where = gain, ABOVE, code
                 for channel in range(width):
@@ -117,7 +118,7 @@ def best_splits(
                     for other in range(width):
                         above[other] += histogram[ranking[index], other]
                     bits += costs[2, start + index]
-                    gain = _gain(above, whole, ridge) / 2 - price * bits
+                    gain = _gain(sums, _ABOVE, ridge) - price * bits
                     if index and gain > best:
                         best, form, taken = gain, LEVELS, index + 1
                 if taken:

@@ -118,6 +118,10 @@ class Fit:
     """What was searched exhaustively, and what was not."""
     partial: bool = False
     """Whether the time limit or an interruption cut the search short."""
+    exhaustive: int = 0
+    """Every combination of up to this many columns was scanned."""
+    missing: tuple[str, ...] = ()
+    """The user's codes for a gap in the file, which `evosift predict` applies again."""
 
     @property
     def model(self) -> Model:

@@ -45,7 +45,7 @@ def negate(rule: Rule, table: Table) -> Rule:
         case Compare(left, relation, right) if not np.isnan(total(left + right, table)).any():
             if flag := _flag(rule, table):
                 return Compare(left, "=", (1.0 - flag[1],))
-            return Compare(left, _OPPOSITE[relation], right)
+            return _inclusive(Compare(left, _OPPOSITE[relation], right), table)
         case OneOf(column, levels) if not np.isnan(table[column]).any():
             others = tuple(level for level in table.column(column).levels if level not in levels)
             if 0 < len(others) <= len(levels):
@@ -63,6 +63,19 @@ def roundest(low: float, high: float) -> float:
         (cut for digits in range(coarsest, coarsest + 3) if low < (cut := round(middle, digits)) <= high),
         high,
     )
+
+
+def _inclusive(rule: Compare, table: Table) -> Compare:
+    """On whole numbers, `x <= 1` reads better than `x < 2`."""
+    match rule:
+        case Compare((Variable(column),), "<" | ">", (float() as cut,)) if (
+            table.column(column).kind == "number"
+        ):
+            nearest = cut - 1 if rule.relation == "<" else cut + 1
+            values = table[column]
+            if (values == nearest).any() and (values == np.round(values)).all():
+                return Compare(rule.left, "<=" if rule.relation == "<" else ">=", (nearest,))
+    return rule
 
 
 def _join(kind: type[And] | type[Or], parts: list[Rule], table: Table) -> Rule:

@@ -67,7 +67,8 @@ class Conditions:
             (binned.starts[:-1, None] + binned.cuts_near(_LANDMARKS)).ravel(), minlength=len(code)
         )
         cuts = is_cut * (0.5 / np.maximum(bins - 1, 1) + 0.5 * octiles / len(_LANDMARKS))
-        is_graded = (binned.bins <= _MOST_GRADES) & (binned.floors[:, :_MOST_GRADES] % 1 == 0).all(axis=1)
+        grades = binned.floors[:, :_MOST_GRADES]
+        is_graded = (binned.bins <= _MOST_GRADES) & (grades == grades.round()).all(axis=1)
         levels = (is_cut & (code < bins - 1) & is_graded[column]) * 0.4 / np.maximum(bins - 2, 1)
         levels += (is_nominal & (code < bins)) / np.maximum(bins, 1)
         levels += 0.2 * ((code == bins) & (binned.counts > 0) & (bins > 0))

@@ -1,7 +1,7 @@
 """The default search for column subsets: a scan's best, grown one column at a time, then evolved."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from heapq import nlargest
 from typing import Any
@@ -17,7 +17,7 @@ from evosift.search.bitstrings import add_drop_or_swap, intersect_or_unite
 from evosift.search.budget import Budget
 from evosift.search.conditions import Conditions
 from evosift.search.loop import Fitness, State, Strategy, evolve, stop_after
-from evosift.search.parity import Hits, sample_long_parity, scan_conditions
+from evosift.search.parity import Coverage, Hits, sample_long_parity, scan_conditions
 from evosift.search.sample import prepare_sample
 from evosift.search.selection import best_distinct, tournament
 
@@ -47,7 +47,7 @@ class Leads:
     parities: list[np.ndarray]
     """Pairs, triples and perhaps one longer combination, as rows of indices into `Conditions.coarse`."""
     fitness: TableEvidence
-    searched: tuple[str, ...]
+    coverage: Coverage
 
 
 def find_subsets(
@@ -63,18 +63,21 @@ def find_subsets(
     archive = _Archive(fitness)
     archive.score(np.arange(len(fitness.radices))[:, None])
     _follow(archive, hits, conditions, budget)
-    parities, searched = [hits.pairs, hits.triples], hits.searched
+    parities, coverage = [hits.pairs, hits.triples], hits.coverage
     if max(archive.bits.values()) < THRESHOLD and not budget.is_spent:
         long_parity = sample_long_parity(conditions, labels, budget.share(0.3), rng)
         if len(long_parity):
             parities.append(long_parity[None])
             archive.score(np.unique(conditions.coarse.column[long_parity])[None])
-            searched += ("Combinations of four and five columns were sampled, not all tried.",)
+            note = "Combinations of four and five columns were sampled, not all tried."
+            coverage = replace(coverage, notes=(*coverage.notes, note))
     _evolve_subsets(archive, rng, record)
     best = {subset: archive.bits[subset] for subset in archive.best(_POPULATION)}
     # A rule is far cheaper than the table of its columns, so larger tables are leads even if they score lower.
-    starts = [subset for subset in best if len(subset) > 1][:2] + archive.best(2, size=3) + archive.best(1, size=4)
-    return Leads(best, list(dict.fromkeys(starts)), parities, fitness, searched)
+    starts = (
+        [subset for subset in best if len(subset) > 1][:2] + archive.best(2, size=3) + archive.best(1, size=4)
+    )
+    return Leads(best, list(dict.fromkeys(starts)), parities, fitness, coverage)
 
 
 def evidence_search(
@@ -90,6 +93,8 @@ def evidence_search(
     table = Table.from_frame(as_frame(X))
     sample = prepare_sample(table, y, numeric=None, groups=groups, weights=sample_weight)
     usable = np.array([column.name in sample.table.positions for column in table.columns])
+    if not usable.any():
+        return _no_evidence, np.eye(1, len(usable), dtype=bool)
     conditions = Conditions(Binned.from_table(sample.table), len(sample.table.columns))
     labels, credit = sample.outcome.unexplained(None, rng), sample.outcome.credit.mean()
     budget = Budget.for_table(table.rows, len(table.columns), n_jobs=n_jobs)
@@ -99,9 +104,13 @@ def evidence_search(
     return partial(_evidence_of_usable, leads.fitness, usable), seeds
 
 
+def _no_evidence(population: np.ndarray) -> np.ndarray:
+    return -population.sum(axis=1) * np.log2(2 * population.shape[1])
+
+
 def _evidence_of_usable(fitness: TableEvidence, usable: np.ndarray, population: np.ndarray) -> np.ndarray:
     """A column that was left out tells nothing, and naming it costs what naming any does."""
-    return fitness(population[:, usable]) - population[:, ~usable].sum(axis=1) * np.log2(2 * len(usable))
+    return fitness(population[:, usable]) + _no_evidence(population & ~usable)
 
 
 class _Archive:
@@ -146,7 +155,11 @@ def _follow(archive: _Archive, hits: Hits, conditions: Conditions, budget: Budge
     while frontier and not budget.is_spent:
         archive.extend(frontier)
         extended.update(frontier)
-        frontier = [subset for subset in [*archive.best(3), *archive.best(1, size=3)] if subset not in extended and len(subset) < _LARGEST]
+        frontier = [
+            subset
+            for subset in [*archive.best(3), *archive.best(1, size=3)]
+            if subset not in extended and len(subset) < _LARGEST
+        ]
 
 
 def _evolve_subsets(archive: _Archive, rng: Generator, record: Recorder) -> None:

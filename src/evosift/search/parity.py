@@ -27,12 +27,19 @@ _FEWEST_SAMPLES = 12
 
 
 @dataclass(frozen=True)
+class Coverage:
+    exhaustive: int = 0
+    """Every combination of up to this many columns was scanned."""
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Hits:
     """The strongest combinations, each a row of indices into `Conditions.coarse`."""
 
     pairs: np.ndarray
     triples: np.ndarray
-    searched: tuple[str, ...]
+    coverage: Coverage
 
 
 @dataclass(frozen=True)
@@ -51,21 +58,26 @@ def scan_conditions(conditions: Conditions, labels: np.ndarray, budget: Budget) 
     """Scan each binary digit of the class codes: together they tell any two classes apart."""
     sides = [(labels >> digit & 1).astype(bool) for digit in range(min(int(labels.max()).bit_length(), 3))]
     found: dict[int, list[np.ndarray]] = {2: [np.empty((0, 2), int)], 3: [np.empty((0, 3), int)]}
-    coverage = {}
+    columns = len(np.unique(conditions.coarse.column))
+    covered = dict.fromkeys(found, columns)
     for side in sides:
         scanner = _Scanner(conditions, side, budget.share(1 / len(sides)))
-        for order in (2, 3):
-            hits, coverage[order] = scanner.best(order)
+        for order in found:
+            hits, among = scanner.best(order)
             found[order].append(hits)
-    columns = len(np.unique(conditions.coarse.column))
-    searched = tuple(
-        f"All {word} of the {columns:,} columns were scanned."
-        if coverage[order] == columns
-        else f"{word.capitalize()} were scanned in full among the {coverage[order]:,} most promising of {columns:,} columns."
-        for order, word in ((2, "pairs"), (3, "triples"))
-        if order in coverage and order <= columns
-    )
-    return Hits(_interleave(found[2]), _interleave(found[3]), searched)
+            covered[order] = min(covered[order], among)
+    notes = tuple(_describe(order, among, columns) for order, among in covered.items() if order <= columns)
+    exhaustive = 1 if covered[2] < columns else 2 if covered[3] < columns else 3
+    return Hits(_interleave(found[2]), _interleave(found[3]), Coverage(exhaustive, notes))
+
+
+def _describe(order: int, among: int, columns: int) -> str:
+    word = "pairs" if order == 2 else "triples"
+    if among == columns:
+        return f"All {word} of the {columns:,} columns were scanned."
+    if among:
+        return f"{word.capitalize()} were scanned among the {among:,} most promising of {columns:,} columns."
+    return f"The scan of {word} was cut short."
 
 
 def _interleave(rankings: list[np.ndarray]) -> np.ndarray:
@@ -98,7 +110,7 @@ class _Scanner:
         chosen = self._affordable(order)
         columns = self.ranges.column[chosen]
         if len(np.unique(columns)) < order:
-            return np.empty((0, order), int), 0
+            return np.empty((0, order), int), len(np.unique(columns))
         scan = self._prepare(chosen, keep_pairs=order == 3)
         if order == 3:
             _scan_tile((scan, 2), (0, len(chosen)))

@@ -7,9 +7,9 @@ import numpy as np
 from evosift.data.table import Table
 from evosift.fitness.evidence import THRESHOLD
 from evosift.fitness.outcome import Outcome
-from evosift.fitness.points import fit_points
-from evosift.rules.expression import Not, columns_of
-from evosift.rules.model import Candidate, Case, Label, Model, Points, Term, class_scores
+from evosift.fitness.points import condense, fit_points
+from evosift.rules.expression import And, Not, Rule, columns_of
+from evosift.rules.model import Candidate, Case, Label, Model, Points, Standing, Term, class_scores
 from evosift.rules.printing import format_rule
 from evosift.rules.simplify import negate
 from evosift.search.terms.baseline import Baseline
@@ -45,7 +45,7 @@ class Assembler:
 
     def describe(self, plan: Plan) -> str:
         term = plan.terms[0]
-        if term.rules[1:]:
+        if term.is_table:
             return "the table of " + ", ".join(map(str, columns_of(*term.rules)))
         return format_rule(term.rules[0], self.table.columns)
 
@@ -60,13 +60,13 @@ class Assembler:
                 for plan in plans
                 if id(plan) not in points and plan.terms == longest.terms[: len(plan.terms)]
             ]
-            design = self.baseline.design_with(longest.terms)
+            design, outcome = condense(self.baseline.design_with(longest.terms), self.outcome)
             widths = np.array(
                 [len(self.baseline.design) + sum(len(term.rules) for term in plan.terms) for plan in family]
             )
             ridge = self.baseline.penalties_with(longest.terms, shrinkage)
             ridge = np.where(np.arange(len(design)) < widths[:, None], ridge, _EXCLUDED)
-            fitted = fit_points(design[None], self.outcome, self.outcome.weights[None], ridge, tolerance=0.01)
+            fitted = fit_points(design[None], outcome, outcome.weights[None], ridge, tolerance=0.01)
             for plan, width, found, loss in zip(family, widths, fitted.points, fitted.objective, strict=True):
                 points[id(plan)], losses[id(plan)] = found.T[:width], loss
         return [points[id(plan)] for plan in plans], [losses[id(plan)] for plan in plans]
@@ -74,7 +74,7 @@ class Assembler:
     def _candidate(self, plan: Plan, points: np.ndarray) -> Candidate:
         if len(points) == 1:
             points = self._base_rate()
-        error = self._error((self.baseline.design_with(plan.terms).T @ points))
+        error = self._error(self.baseline.design_with(plan.terms).T @ points)
         points = points * self.scale
         intercept, rest = points[0] + self.centre, iter(points[1:])
         covariates = [
@@ -90,16 +90,9 @@ class Assembler:
         findings = []
         for term, bits in zip(plan.terms, plan.bits.tolist(), strict=True):
             cases = [(rule, next(rest)) for rule in term.rules]
-            (rule, value), *others = cases
-            # A score card is easier to read when its points add, so turn a rule round where that is as short.
-            if (
-                not others
-                and len(value) == 1
-                and value[0] < 0
-                and not isinstance(opposite := negate(rule, self.table), Not)
-            ):
-                cases, intercept = [(opposite, -value)], intercept + value
-            standing = "established" if bits >= THRESHOLD else "tentative"
+            if opposite := self._turned(cases, is_alone=len(plan.terms) == 1):
+                intercept, cases = intercept + cases[0][1], [(opposite, -cases[0][1])]
+            standing: Standing = "established" if bits >= THRESHOLD else "tentative"
             findings.append(
                 Term(tuple(Case(rule, self._rounded(value)) for rule, value in cases), standing, bits)
             )
@@ -108,6 +101,14 @@ class Assembler:
         start = self._rounded(intercept) if len(points) > 1 else tuple(intercept.tolist())
         model = Model(columns, self.target, self.classes, start, (*findings, *covariates), tuple(slopes))
         return Candidate(model, plan.size, error, plan.evidence if plan.terms else 0.0)
+
+    def _turned(self, cases: list[tuple[Rule, np.ndarray]], is_alone: bool) -> Rule | None:
+        """Points that add are easier to read, so a rule is turned round where its opposite is as plain."""
+        (rule, points), *others = cases
+        if others or len(points) > 1 or points[0] >= 0 or (isinstance(rule, And) and not is_alone):
+            return None
+        opposite = negate(rule, self.table)
+        return None if isinstance(opposite, Not) else opposite
 
     def _base_rate(self) -> np.ndarray:
         means = np.average(self.outcome.targets, axis=1, weights=self.outcome.weights)[None]

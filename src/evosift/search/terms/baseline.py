@@ -62,7 +62,9 @@ class Baseline:
 
     def penalties_with(self, terms: Sequence[Proposal], ridge: float) -> np.ndarray:
         """The penalty on each row of that design. A rule that won a search is shrunk only to stay finite."""
-        shrinkage = [ridge if term.is_grown or term.rules[1:] else _SLIGHT_RIDGE for term in terms for _ in term.rules]
+        shrinkage = [
+            ridge if term.is_grown or term.is_table else _SLIGHT_RIDGE for term in terms for _ in term.rules
+        ]
         return np.concatenate([self.ridge, shrinkage])
 
     def expected(self, outcome: Outcome, terms: Sequence[Proposal] = ()) -> np.ndarray:

@@ -19,6 +19,7 @@ from evosift.search.terms.default import DefaultSearch
 from evosift.search.terms.plans import Plan, Verdict
 from evosift.search.terms.proposals import tree_proposal
 from evosift.search.terms.weighing import Scales
+from evosift.search.trees.decoding import decode
 from evosift.search.trees.search import evolve_plainly
 from evosift.search.trees.settings import TreeSettings
 
@@ -51,7 +52,9 @@ def fit_rules(sample: Sample, request: Request, rng: Generator, record: Recorder
             scales = Scales(baseline, outcome.as_witness(np.zeros((1, 1)), rng))
             verdict = _plain_gp(conditions, outcome.unexplained(None, rng), scales, request.gp, rng, record)
         elif len(conditions.coarse):
-            search = DefaultSearch(conditions, outcome, baseline, request.max_conditions, request.budget, rng, record)
+            search = DefaultSearch(
+                conditions, outcome, baseline, request.max_conditions, request.budget, rng, record
+            )
             verdict = search.run()
 
     classes = None if sample.classes is None else tuple(sample.classes.tolist())
@@ -63,7 +66,8 @@ def fit_rules(sample: Sample, request: Request, rng: Generator, record: Recorder
         inputs=request.inputs,
         unproven=assembler.describe(runner_up) if runner_up and verdict.evidence < THRESHOLD else None,
         notes=sample.notes,
-        searched=verdict.searched,
+        searched=verdict.coverage.notes,
+        exhaustive=verdict.coverage.exhaustive,
         partial=request.budget.is_spent,
     )
 
@@ -80,11 +84,11 @@ def _plain_gp(
     trees, best = evolve_plainly(
         conditions, labels, np.arange(len(conditions.binned.bins)), settings, rng, record
     )
-    terms = {
-        size: [tree_proposal(trees, size)]
-        for size in range(1, best + 1)
-        if np.isfinite(trees.front_scores[size])
-    }
-    plans = {size: Plan(term, scales.added(term)) for size, term in terms.items()}
+    plans = {}
+    for size in 1 + np.flatnonzero(np.isfinite(trees.front_scores[1 : best + 1])):
+        term = tree_proposal(
+            decode(trees.front[size], trees.space), trees.front_bits[size], conditions.binned.table
+        )
+        plans[int(size)] = Plan([term], scales.added([term]))
     chosen = plans.get(best, Plan())
-    return Verdict(chosen, list(plans.values()), chosen.evidence if chosen.terms else 0.0, ())
+    return Verdict(chosen, list(plans.values()), chosen.evidence if chosen.terms else 0.0)

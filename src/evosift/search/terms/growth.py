@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -11,13 +12,13 @@ from evosift.search.budget import Budget
 from evosift.search.conditions import Conditions
 from evosift.search.terms.baseline import Baseline
 from evosift.search.terms.proposals import Proposal
-from evosift.search.terms.regions import P, Regions
+from evosift.search.terms.regions import Regions
 
-_RIDGE = P("RIDGE", 3.0)
+_RIDGE = 4.0
 """Strong shrinkage while growing spreads the model over more of the causes."""
-_RIDGE_CHOICES = (0.3, 3.0, 10.0, 30.0)
+_RIDGE_CHOICES = (0.05, 0.3, 1.5, 5.0, 15.0)
 _SMALLEST_GAIN = 0.5
-_NATS_A_TERM = P("BONUS", 3)
+_NATS_A_TERM = 2.5
 """Held-out loss overstates the harm of one more term, because the final model is shrunk and has more rows."""
 
 
@@ -29,6 +30,8 @@ class Sizing:
     ridge: float
     loss: float
     """In nats, across the held-out rows."""
+    gain: float
+    """How much lower that is than with the fewest terms allowed."""
 
 
 @dataclass(frozen=True)
@@ -58,18 +61,31 @@ class Grower:
             nats = log_loss((fitted.losses * held_out).sum(), held_out.sum(), self.outcome)
             return float(nats * self.outcome.weights.sum() / held_out.sum())
 
-        steps = [(loss(fitted), fitted.points, design) for fitted, design, _ in self._steps(given, most, training)]
+        steps = [
+            (loss(fitted), fitted.points, design) for fitted, design, _ in self._steps(given, most, training)
+        ]
+
+        @cache
+        def shrunk(size: int, ridge: float) -> float:
+            _, points, design = steps[size]
+            penalties = np.tile(self._penalties(given, size, ridge), (len(folds), 1))
+            return loss(fit_points(design, self.outcome, training, penalties, points))
+
         sizes = range(min(fewest, len(steps) - 1), len(steps))
         grown = min(sizes, key=lambda size: steps[size][0] - _NATS_A_TERM * size)
-        lowest, points, design = steps[grown]
-        losses = {_RIDGE: lowest}
-        for ridge in set(_RIDGE_CHOICES) - {_RIDGE}:
-            penalties = np.tile(self._penalties(given, grown, ridge), (len(folds), 1))
-            losses[ridge] = loss(fit_points(design, self.outcome, training, penalties, points))
-        ridge = min(losses, key=losses.__getitem__)
-        return Sizing(max(grown, fewest), ridge, min(losses[ridge], *(steps[size][0] for size in sizes)))
+        best = min(sizes, key=lambda size: steps[size][0])
+        ridge = min(_RIDGE_CHOICES, key=lambda ridge: shrunk(grown, ridge))
+        lowest = min(shrunk(grown, ridge), shrunk(best, ridge))
+        return Sizing(
+            max(grown, fewest),
+            ridge,
+            lowest,
+            min(shrunk(sizes[0], ridge), shrunk(sizes[0], _RIDGE_CHOICES[1])) - lowest,
+        )
 
-    def _steps(self, given: list[Proposal], steps: int, weights: np.ndarray) -> Iterator[tuple[Fitted, np.ndarray, list[Regions]]]:
+    def _steps(
+        self, given: list[Proposal], steps: int, weights: np.ndarray
+    ) -> Iterator[tuple[Fitted, np.ndarray, list[Regions]]]:
         """The fits, one for each row of `weights`, with no term grown, then one, and so on."""
         fixed = self.baseline.design_with(given)
         design = np.zeros((len(weights), len(fixed) + steps, weights.shape[1]))
@@ -78,12 +94,16 @@ class Grower:
         paths = [Regions(self.conditions, row > 0) for row in weights]
         points = np.zeros((len(weights), len(self.outcome.targets), design.shape[1]))
         for width in range(len(fixed), design.shape[1] + 1):
-            fitted = fit_points(design[:, :width], self.outcome, weights, penalties[:, :width], points[..., :width])
+            fitted = fit_points(
+                design[:, :width], self.outcome, weights, penalties[:, :width], points[..., :width]
+            )
             points[..., :width] = fitted.points
             yield fitted, design[:, :width], paths
             if width == design.shape[1] or self.budget.is_spent:
                 return
-            for path, derivatives, row in zip(paths, self._derivatives(weights, fitted), design[:, width], strict=True):
+            for path, derivatives, row in zip(
+                paths, self._derivatives(weights, fitted), design[:, width], strict=True
+            ):
                 row[:] = path.split(derivatives)
             if not design[:, width].any():
                 return

@@ -6,11 +6,13 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from evosift.fitness.evidence import THRESHOLD
+from evosift.search.parity import Coverage
 from evosift.search.terms.proposals import Proposal
-from evosift.search.terms.regions import P
 
-_BITS_A_COLUMN = P("COLBITS", 2.5)
+_BITS_A_COLUMN = 2.5
 """A search tries many ways to add a column to a true rule, and one often gains a little by chance."""
+_SHARE_A_KNOT = 0.02
+"""The share of its evidence that a long rule forfeits for each comparison of rules in it, as hard to read."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,11 @@ class Plan:
     @property
     def merit(self) -> float:
         """Evidence, less a margin that each term and each column must clear."""
-        return float((self.bits - THRESHOLD).sum() - _BITS_A_COLUMN * len(self.columns))
+        readability = 1 - _SHARE_A_KNOT * np.array([term.knots for term in self.terms])
+        return float(
+            (np.minimum(self.bits, self.bits * readability) - THRESHOLD).sum()
+            - _BITS_A_COLUMN * len(self.columns)
+        )
 
     def leading(self, count: int) -> "Plan":
         return replace(self, terms=self.terms[:count], bits=self.bits[:count])
@@ -59,4 +65,4 @@ class Verdict:
     """Empty when nothing was found."""
     alternatives: list[Plan] = field(default_factory=list)
     evidence: float = 0.0
-    searched: tuple[str, ...] = ()
+    coverage: Coverage = field(default_factory=Coverage)

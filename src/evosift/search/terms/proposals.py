@@ -10,13 +10,13 @@ import numpy as np
 from evosift.data.table import Table
 from evosift.fitness.evidence import subset_bits
 from evosift.fitness.tables import TABLE_ANSWERS, TableEvidence
-from evosift.rules.expression import And, Rule, columns_of, holds
+from evosift.rules.expression import And, Compare, Not, Operand, Or, Rule, Variable, columns_of, holds
+from evosift.rules.expression import conditions as mentions
 from evosift.search.conditions import Conditions
-from evosift.search.trees.decoding import decode
-from evosift.search.trees.space import TreeFitness
 
 # The kinds of finding share one prefix code: 1/2 + 1/4 + 1/8 + 1/8.
 TREE_BITS, TABLE_BITS, SUM_BITS, TREND_BITS = 1.0, 2.0, 3.0, 3.0
+LONG_RULE = 5
 _MOST_CELLS = 27
 _FEWEST_ROWS_A_CELL = 2
 
@@ -34,9 +34,18 @@ class Proposal:
     is_grown: bool = False
     """Whether it is one greedy step among many, rather than the winner of a search."""
 
+    @property
+    def is_table(self) -> bool:
+        return len(self.rules) > 1
+
     @cached_property
     def columns(self) -> list[Hashable]:
         return columns_of(*self.rules)
+
+    @cached_property
+    def knots(self) -> int:
+        """In a long rule, the comparisons between rules."""
+        return _knots(self.rules[0]) if self.size >= LONG_RULE else 0
 
     @classmethod
     def of(
@@ -45,11 +54,21 @@ class Proposal:
         return cls(tuple(rules), np.array([holds(rule, table) for rule in rules]), bits, size, is_grown)
 
 
-def tree_proposal(fitness: TreeFitness, size: int) -> Proposal:
-    rule = decode(fitness.front[size], fitness.space)
-    return Proposal.of(
-        [rule], fitness.space.conditions.binned.table, fitness.front_bits[size] + TREE_BITS, size
-    )
+def _knots(operand: Operand) -> int:
+    match operand:
+        case Compare(left, _, right):
+            inner = [part for part in left + right if not isinstance(part, Variable | float)]
+            return bool(inner) + sum(map(_knots, inner))
+        case And(parts) | Or(parts):
+            return sum(map(_knots, parts))
+        case Not(rule):
+            return _knots(rule)
+    return 0
+
+
+def tree_proposal(rule: Rule, bits: float, table: Table) -> Proposal:
+    """`bits` is the length of the tree's own code."""
+    return Proposal.of([rule], table, bits + TREE_BITS, size=sum(1 for _ in mentions(rule)))
 
 
 def table_size(subset: tuple[int, ...], tables: TableEvidence) -> float:

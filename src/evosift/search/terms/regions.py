@@ -1,6 +1,5 @@
 """The next condition of a growing sum. Each splits a region of the rows, and both sides become regions."""
 
-import os
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,15 +10,16 @@ from evosift.rules.simplify import simplify
 from evosift.search.conditions import Conditions
 from evosift.search.terms.proposals import Proposal
 
-P = lambda k, v: float(os.environ.get(k, v))
-_PRICE = P("PRICE", 0.5)
+_PRICE = 0.5
 """The nats that one bit of a condition's code counts for. It favours round cuts and short sets."""
-_JOINT_NATS = P("JOINT", 3)
+_JOINT_NATS = 3.0
 """What a condition must gain beyond the others to be tied to an earlier one."""
-_SMOOTHING = P("SRIDGE", 3.0)
-_LONGEST = int(P("DEEP", 3))
+_SMOOTHING = 2.0
+_LONGEST = 3
 _PARTNERS = 8
 """Within regions, only the columns in use and this many of the best others are tried."""
+_RESCAN, _SHORTLIST = 4, 256
+"""All columns are tried at every fourth step, and the best of them in between."""
 
 
 @dataclass(frozen=True)
@@ -47,14 +47,22 @@ class Regions:
         self._members = [np.ones(len(is_training), bool)]
         self._taken: set[bytes] = set()
         self._used: list[int] = []
+        self._shortlist = np.empty(0, np.int64)
         self._last: tuple[tuple[_Test, ...], float] = ((), 0.0)
 
     def split(self, derivatives: np.ndarray) -> np.ndarray:
         """Take the best next condition, and return the rows of its term: none if no split is left."""
-        batches = [self._options(derivatives, 0, 1, np.arange(len(self._conditions.binned.bins)))]
+        columns = np.arange(len(self._conditions.binned.bins))
+        batches = [
+            self._options(derivatives, 0, 1, self._shortlist if len(self._used) % _RESCAN else columns)
+        ]
+        ranked = batches[0].columns[np.argsort(-batches[0].gains[0], kind="stable")]
+        self._shortlist = np.sort(ranked[:_SHORTLIST])
         if len(self._tests) > 1:
-            partners = np.argsort(-batches[0].gains[0], kind="stable")[:_PARTNERS].tolist()
-            batches.append(self._options(derivatives, 1, len(self._tests), np.array(sorted({*self._used, *partners}))))
+            partners = ranked[:_PARTNERS].tolist()
+            batches.append(
+                self._options(derivatives, 1, len(self._tests), np.array(sorted({*self._used, *partners})))
+            )
             batches[1].gains[:] -= _JOINT_NATS
         while True:
             best = max(batches, key=lambda batch: batch.gains.max())
@@ -77,7 +85,11 @@ class Regions:
     def _options(self, derivatives: np.ndarray, first: int, last: int, columns: np.ndarray) -> _Options:
         binned, regions = self._conditions.binned, np.array(self._members[first:last]) & self._is_training
         shape = len(regions), len(columns)
-        found = np.empty(shape), np.empty((*shape, 2), np.int64), np.empty((len(regions), binned.starts[-1]), bool)
+        found = (
+            np.empty(shape),
+            np.empty((*shape, 2), np.int64),
+            np.empty((len(regions), binned.starts[-1]), bool),
+        )
         layout = binned.codes, binned.starts, binned.is_nominal, self._conditions.costs
         best_splits(*layout, derivatives, regions, columns, _SMOOTHING, _PRICE, *found)
         return _Options(first, columns, *found)
@@ -100,14 +112,22 @@ class Regions:
         is_chosen = np.zeros(binned.bins[column] + 1, bool)
         is_chosen[codes] = True
         inside = self._members[region] & is_chosen.take(binned.codes[column])
-        sides = sorted([(inside, True), (self._members[region] ^ inside, False)], key=lambda side: np.count_nonzero(side[0]))
+        sides = sorted(
+            [(inside, True), (self._members[region] ^ inside, False)],
+            key=lambda side: np.count_nonzero(side[0]),
+        )
         smaller = sides[0][0]
         if not smaller.any() or smaller.tobytes() in self._taken:
             return None
         self._taken.add(smaller.tobytes())
         tests = [(*self._tests[region], _Test(column, codes, holds)) for _, holds in sides]
         # One bit says that a term follows; from the second on, one more says whether it lies within a region.
-        bits += self._conditions.column_bits + 1 + bool(self._used) + (np.log2(len(self._tests) - 1) if region else 0)
+        bits += (
+            self._conditions.column_bits
+            + 1
+            + bool(self._used)
+            + (np.log2(len(self._tests) - 1) if region else 0)
+        )
         self._last = tests[0], float(bits)
         self._used.append(column)
         if len(tests[0]) < _LONGEST:

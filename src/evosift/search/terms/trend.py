@@ -4,9 +4,8 @@ import numpy as np
 from numpy.random import Generator
 
 from evosift.search.conditions import Conditions
-from evosift.search.terms.regions import P
 
-_AXES = int(P("AXES", 24))
+_AXES = 24
 _ROWS = 5000
 
 
@@ -18,8 +17,14 @@ def trend_axes(conditions: Conditions, rng: Generator) -> np.ndarray:
     ranks[binned.starts[1:] - 1] = 0.5
     answers = coarse[binned.is_nominal[coarse.column]]
     features = np.array(
-        [ranks[binned.starts[column] :].take(binned.codes[column]) for column in np.flatnonzero(~binned.is_nominal)]
-        + [(binned.codes[column] == code) / np.float32(2) for column, code in zip(answers.column, answers.low, strict=True)]
+        [
+            ranks[binned.starts[column] :].take(binned.codes[column])
+            for column in np.flatnonzero(~binned.is_nominal)
+        ]
+        + [
+            (binned.codes[column] == code) / np.float32(2)
+            for column, code in zip(answers.column, answers.low, strict=True)
+        ]
     )
     features -= features.mean(axis=1, keepdims=True)
     sample = features[:, rng.permutation(features.shape[1])[:_ROWS]]
@@ -27,4 +32,4 @@ def trend_axes(conditions: Conditions, rng: Generator) -> np.ndarray:
     for _ in range(2):
         axes = np.linalg.qr(sample @ (sample.T @ axes))[0]
     # The priors on points suit a few columns. Many columns must share the effect between them.
-    return (axes.T @ features) * min(2.0, P("TS", 8) / np.sqrt(len(features)))
+    return (axes.T @ features) * min(2.0, 8 / np.sqrt(len(features)))

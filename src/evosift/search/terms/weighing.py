@@ -8,12 +8,13 @@ import numpy as np
 
 from evosift.fitness.evidence import cell_evidence
 from evosift.fitness.outcome import Outcome
-from evosift.fitness.points import curvature, fit_points, log_loss
+from evosift.fitness.points import condense, curvature, fit_points, log_loss
 from evosift.search.terms.baseline import Baseline
 from evosift.search.terms.proposals import TREND_BITS, Proposal
 
 _PRIOR_RIDGES = np.array([4.0, 0.25])
 """The evidence averages a prior for weak effects (SD 0.5) and one for strong effects (SD 2)."""
+_LEFTOVER_RIDGES = np.array([16.0, 4.0])
 _EXCLUDED = 1e12
 
 
@@ -48,13 +49,13 @@ class Scales:
 
     def _integrated(self, features: np.ndarray, ends: np.ndarray, axes: int = 0) -> np.ndarray:
         """log2 of the marginal likelihood of the baseline with the first `end` features, for each end."""
-        witness, fixed = self._witness, len(self._baseline.design)
-        design, weights = np.vstack([self._baseline.design, features])[None], witness.weights[None]
+        design, witness = condense(np.vstack([self._baseline.design, features]), self._witness)
+        design, weights, fixed = design[None], witness.weights[None], len(self._baseline.design)
         is_used = np.arange(len(features)) < ends[:, None, None]
         priors = np.repeat(_PRIOR_RIDGES[:, None], len(features), axis=1)
         if 0 < axes < len(features):
             # What terms leave to a trend is weak, however strong they are themselves.
-            priors[:, -axes:] = 4 * _PRIOR_RIDGES[0]
+            priors[:, -axes:] = _LEFTOVER_RIDGES[:, None]
         priors = np.where(is_used, priors, _EXCLUDED).reshape(-1, len(features))
         ridge = np.hstack([np.tile(self._baseline.ridge, (len(priors), 1)), priors])
         fitted = fit_points(design, witness, weights, ridge)

@@ -20,6 +20,8 @@ from evosift.search.trees.starts import Family, hidden_comparisons, parity_chain
 
 _SURVIVORS = 12
 _MOST_COLUMNS = 200
+_ENOUGH_BITS, _FEWEST_ROWS, _MOST_ROWS = 2000, 2048, 2**15
+"""Trees are bred on a sample of the rows that holds about this much evidence, and then weighed on all."""
 
 
 def search_rules(
@@ -37,8 +39,11 @@ def search_rules(
     settings = replace(settings, population=int(settings.population * max(budget.effort, 0.5)))
     hit_columns = (conditions.coarse.column[found[:24]].ravel().tolist() for found in leads.parities[::-1])
     everything = np.unique(conditions.coarse.column).tolist()
-    ranked = list(dict.fromkeys(chain(*leads.starts, *leads.subsets, *hit_columns, everything)))[:_MOST_COLUMNS]
-    space = TreeSpace(conditions, np.array(ranked), rng)
+    ranked = list(dict.fromkeys(chain(*leads.starts, *leads.subsets, *hit_columns, everything)))[
+        :_MOST_COLUMNS
+    ]
+    enough_rows = len(labels) * _ENOUGH_BITS / max(*leads.subsets.values(), 1)
+    space = TreeSpace(conditions, np.array(ranked), rng, int(np.clip(enough_rows, _FEWEST_ROWS, _MOST_ROWS)))
     fitness = TreeFitness(space, labels, credit, max_size, settings.max_nodes)
 
     seen: set[bytes] = set()
@@ -48,7 +53,9 @@ def search_rules(
         if len(trees := padded(family, fitness.width)) and not (climbed and budget.is_spent):
             scores = fitness(trees)
             start = trees[scores.argmax()]
-            climbed.append(climb(start, scores.max(), Moves(space, np.union1d(places, _places(start))), fitness, seen)[0])
+            climbed.append(
+                climb(start, scores.max(), Moves(space, np.union1d(places, _places(start))), fitness, seen)[0]
+            )
     seeds = np.unique(np.vstack([*climbed, fitness.front[np.isfinite(fitness.front_scores)]]), axis=0)
     survivors = np.union1d(survivors, _places(_champion(fitness)[0]))
     if not budget.is_spent:
@@ -95,6 +102,12 @@ def _finish(fitness: TreeFitness, survivors: np.ndarray) -> None:
     """Alternate between refining the champion among its own columns and one step that may bring in any."""
     space = fitness.space
     everywhere, widely_seen = Moves(space, np.arange(len(space.columns))), set[bytes]()
+    # The champion may be a clumsy form of a shorter rule, which is nearer to a shorter tree.
+    tree, size = _champion(fitness)[0], int(fitness.front_scores.argmax())
+    own, seen = Moves(space, _places(tree), paired=True), set[bytes]()
+    for shorter in range(max(size - 2, 2), size):
+        if np.isfinite(fitness.front_scores[shorter]):
+            climb(fitness.front[shorter].copy(), fitness.front_scores[shorter], own, fitness, seen, steps=3)
     tree, score = _champion(fitness)
     while True:
         nearby = np.array(list(dict.fromkeys([*_places(tree), *survivors])))
@@ -104,7 +117,9 @@ def _finish(fitness: TreeFitness, survivors: np.ndarray) -> None:
             return
 
 
-def _families(fitness: TreeFitness, leads: Leads, survivors: np.ndarray, budget: Budget) -> Iterator[tuple[Family, np.ndarray]]:
+def _families(
+    fitness: TreeFitness, leads: Leads, survivors: np.ndarray, budget: Budget
+) -> Iterator[tuple[Family, np.ndarray]]:
     """Trees to start from, with the columns to climb among. Each is asked for once the last has been climbed."""
     space = fitness.space
     yield [space.coarse.nodes[:, None]], survivors[:2]

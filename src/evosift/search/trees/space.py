@@ -13,9 +13,6 @@ from evosift.kernels.nodes import CONDITION, NUMBER, node
 from evosift.search.conditions import Conditions, Ranges
 from evosift.search.trees.grammar import LEAF_BITS, NUMBER_BITS
 
-MAX_ROWS = 2**15
-"""Trees are bred on a sample of this many rows. Their evidence is then measured on all."""
-
 
 @dataclass(frozen=True)
 class Leaves:
@@ -40,13 +37,15 @@ class Leaves:
 class TreeSpace:
     """Nodes name a column by its place in `columns`, which holds positions in the table."""
 
-    def __init__(self, conditions: Conditions, columns: np.ndarray, rng: Generator) -> None:
+    def __init__(
+        self, conditions: Conditions, columns: np.ndarray, rng: Generator, most_rows: int | None = None
+    ) -> None:
         binned = conditions.binned
         self.conditions, self.columns = conditions, columns
         self.place_of = np.full(len(binned.bins), -1)
         self.place_of[columns] = np.arange(len(columns))
         # Shuffled, because offsets come from the first rows, and files are often sorted by outcome.
-        self.rows = rng.permutation(binned.table.rows)[:MAX_ROWS]
+        self.rows = rng.permutation(binned.table.rows)[:most_rows]
         shape = len(columns), -(-len(self.rows) // 64) * 64
         self.codes, self.values = np.zeros(shape, np.uint16), np.full(shape, np.nan)
         for place, column in enumerate(columns):

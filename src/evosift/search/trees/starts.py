@@ -51,12 +51,16 @@ def small_trees(space: TreeSpace, places: np.ndarray) -> Family:
     """Ways to join the coarse conditions of a few columns, or to compare them."""
     offered, numbers = [space.coarse.on(place) for place in places], space.numbers(places)
     trees = [combinations(JOINS, first.both_ways, second.both_ways) for first, second in choose(offered, 2)]
-    tests = [combinations(np.append(_SOME_COMPARISONS, PLAIN_COMPARISONS), *pair) for pair in choose(numbers, 2)]
+    tests = [
+        combinations(np.append(_SOME_COMPARISONS, PLAIN_COMPARISONS), *pair) for pair in choose(numbers, 2)
+    ]
     sums = [combinations(_SOME_COMPARISONS, FUNCTION[ADD], *pair, ZERO) for pair in choose(numbers, 2)]
     trees += tests + sums
     if len(places) > 2:
         most = 6 if len(places) < 5 else 3
-        trees.append(combinations(*[FUNCTION[SAME]] * (len(places) - 1), *(leaves.nodes[:most] for leaves in offered)))
+        trees.append(
+            combinations(*[FUNCTION[SAME]] * (len(places) - 1), *(leaves.nodes[:most] for leaves in offered))
+        )
         for inner in (np.vstack(found) for found in (tests, sums) if found and len(places) == 3):
             outer = combinations(FUNCTION[SAME], space.coarse.on(places).nodes, np.arange(len(inner)))
             trees.append(np.column_stack([outer[:, :2], inner[outer[:, 2]]]))
@@ -73,7 +77,14 @@ def tallies(space: TreeSpace, places: np.ndarray) -> Iterator[np.ndarray]:
         terms: list[int] = []
         for place in places[(bins[places] >= 2) & (bins[places] <= _MOST_TALLIED_ANSWERS)]:
             wanted = (end % bins[place],) * 2
-            terms += next(([FUNCTION[COUNT], leaf] for leaf in space.all_leaves(place).tolist() if unpack(leaf)[2:] == wanted), [])
+            terms += next(
+                (
+                    [FUNCTION[COUNT], leaf]
+                    for leaf in space.all_leaves(place).tolist()
+                    if unpack(leaf)[2:] == wanted
+                ),
+                [],
+            )
             if len(terms) >= 6:
                 tally = [*[FUNCTION[ADD]] * (len(terms) // 2 - 1), *terms, ZERO]
                 yield np.column_stack([ALL_COMPARISONS[::6], np.tile(tally, (len(ALL_COMPARISONS[::6]), 1))])
