@@ -1,4 +1,4 @@
-"""DeHaas et al.'s problem generator: simulated patients whose class follows a random rule of a few columns."""
+"""DeHaas et al.'s generator: simulated patients whose class follows a random rule of a few columns."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
@@ -20,13 +20,13 @@ _YES_NO = """female married has_children lives_alone employed student veteran re
     owns_home has_car rural homeless_before drinks smokes uses_cannabis uses_opioids uses_stimulants gambles
     arrested on_probation theft assault vandalism self_harm suicide_attempt hospitalised confined restrained
     counselling group_therapy family_therapy buprenorphine methadone antidepressant antipsychotic lithium
-    sedative case_manager guardian support_group family_history abuse_history head_injury chronic_pain diabetes
-    hypertension asthma obese missed_visits emergency_visit has_pet volunteers""".split()  # noqa: SIM905
+    sedative case_manager guardian support_group family_history abuse_history head_injury chronic_pain
+    diabetes hypertension asthma obese missed_visits emergency_visit has_pet volunteers""".split()  # noqa: SIM905
 _GRADED = """sleep anxiety depression mania delusions hallucinations paranoia panic compulsions irritability
-    anger guilt hopelessness apathy fatigue appetite concentration memory insight impulsivity craving withdrawal
-    stress loneliness self_esteem money_skills health_skills transport_skills hygiene cooking housekeeping
-    shopping communication work_skills adherence money_quality fun_quality family_quality friends_quality
-    housing_quality safety_quality health_quality work_quality""".split()  # noqa: SIM905
+    anger guilt hopelessness apathy fatigue appetite concentration memory insight impulsivity craving
+    withdrawal stress loneliness self_esteem money_skills health_skills transport_skills hygiene cooking
+    housekeeping shopping communication work_skills adherence money_quality fun_quality family_quality
+    friends_quality housing_quality safety_quality health_quality work_quality""".split()  # noqa: SIM905
 _SHORT_GRADED = "education exercise diet social_contact family_support motivation coping trust".split()  # noqa: SIM905
 _MOST_ATTEMPTS = 200_000
 _FEWEST_ROWS, _MOST_ROWS = 50, 10_000_000
@@ -75,8 +75,9 @@ def make_problem(
 ) -> Problem:
     """Draw patients, then random rules until one has classes within 1:3 and no column that predicts alone.
 
-    A column's agreement with the class must stay under 0.5 + `tolerance`. "strict" measures it as the balanced
-    accuracy of the column's best cut, "literal" as the accuracy of reading its value as true or false.
+    A column's agreement with the class must stay under 0.5 + `tolerance`. "strict" measures it as the
+    balanced accuracy of the column's best cut, "literal" as the accuracy of reading its value as true or
+    false.
     """
     if not _FEWEST_ROWS <= rows <= _MOST_ROWS:
         raise InputError(f"rows must be from {_FEWEST_ROWS} to {_MOST_ROWS:,}, not {rows:,}")

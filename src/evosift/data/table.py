@@ -23,7 +23,7 @@ _DATE_TYPES = {"datetime64", "datetime", "date"}
 
 @dataclass(frozen=True)
 class Column:
-    """How one column is read. Gaps are NaN, dates seconds since 1970 in UTC, answers indices into `levels`."""
+    """How a column is read. Gaps are NaN, dates seconds since 1970 in UTC, answers indices into `levels`."""
 
     name: Hashable
     kind: Kind
@@ -202,5 +202,6 @@ def _fold(answer: str) -> str:
 
 def _refuse_repeated_names(frame: pd.DataFrame, needed: Iterable[Hashable]) -> None:
     if not frame.columns.is_unique:
-        for name in frame.columns[frame.columns.duplicated()].intersection(list(needed)):
+        repeated = set(frame.columns[frame.columns.duplicated()])
+        for name in filter(repeated.__contains__, needed):
             raise InputError(f"two columns are named {name!r}; rename one")

@@ -39,7 +39,9 @@ def _reason(column: Column, values: np.ndarray, present: int, distinct: int) -> 
     if column.kind == "number" and distinct == present >= 0.9 * len(values):
         steps = np.diff(np.sort(values)[:present])
         is_in_row_order = abs(np.sign(np.diff(values[~np.isnan(values)])).sum()) == present - 1
-        # Measurements that are this close together would repeat by chance; a numbering does not.
-        if (steps == steps.round()).all() and np.median(steps) <= (10 if is_in_row_order else 1):
+        # Measurements that fill a grid this closely would repeat by chance; a numbering does not.
+        if (steps == steps.round()).all() and np.median(steps) <= steps.min() * (
+            10 if is_in_row_order else 1
+        ):
             return "it looks like a row number or an identifier"
     return None

@@ -91,12 +91,8 @@ class _RuleModel(BaseEstimator):
         check_parameters(self)
         rng = generator(self.random_state)
         X = X if isinstance(X, Genotypes) else _checked_frame(X)
-        budget = Budget.for_table(*X.shape, self.effort, self.max_time, self.n_jobs)
-        covariates = (
-            [self.covariates]
-            if isinstance(self.covariates, str)
-            else list(dict.fromkeys([] if self.covariates is None else self.covariates))
-        )
+        budget = Budget.for_table(len(X), X.shape[1], self.effort, self.max_time, self.n_jobs)
+        covariates = _as_names(self.covariates)
         narrowed = self._narrow(X, self._checked_outcome(y), groups, sample_weight, covariates, rng, progress)
         name = getattr(y, "name", None)
         request = Request(
@@ -255,7 +251,8 @@ class _RuleModel(BaseEstimator):
         if not has_column_names(X) or (was_unnamed and not set(inputs) & set(frame.columns)):
             if frame.shape[1] != len(inputs):
                 raise InputError(
-                    f"X has {frame.shape[1]} features, but {type(self).__name__} is expecting {len(inputs)} features as input"
+                    f"X has {frame.shape[1]} features, "
+                    f"but {type(self).__name__} is expecting {len(inputs)} features as input"
                 )
             frame = frame.set_axis(inputs, axis=1)
         return Table.matching(frame, columns)
@@ -264,8 +261,8 @@ class _RuleModel(BaseEstimator):
 class RuleClassifier(ClassifierMixin, _RuleModel):
     """Finds the few columns that predict a class, alone or only together, and the rule that links them.
 
-    The model is one rule, or a sum of points over several. Below 4.3 bits of evidence nothing is found, and it
-    predicts the base rate.
+    The model is one rule, or a sum of points over several. Below 4.3 bits of evidence nothing is found, and
+    it predicts the base rate.
 
     Parameters
     ----------
@@ -321,6 +318,10 @@ def load(path: str | PathLike[str]) -> RuleClassifier | RuleRegressor:
     """Open a model that `save` or `evosift find` wrote. No code in the file is run."""
     fit = load_fit(path)
     return (RuleRegressor() if fit.model.classes is None else RuleClassifier())._adopt(fit)
+
+
+def _as_names(given: Sequence[Hashable] | None) -> list[Hashable]:
+    return [] if given is None else [given] if isinstance(given, str) else list(dict.fromkeys(given))
 
 
 def _checked_frame(X: Any) -> pd.DataFrame:

@@ -26,7 +26,7 @@ class Outcome:
     def weighted(
         cls, values: np.ndarray, classes: int, weights: np.ndarray | None, groups: np.ndarray | None
     ) -> "Outcome":
-        """`groups` are numbered from zero. Weights say how much a row matters, not how many rows it stands for."""
+        """`groups` count from zero. A weight says how much a row matters, not how many it stands for."""
         weights = np.ones(len(values)) if weights is None else weights / weights.mean()
         outcome = cls(values, classes, weights, np.minimum(weights, 1.0), groups)
         if groups is None:

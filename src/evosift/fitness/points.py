@@ -31,8 +31,9 @@ def fit_points(
     start: np.ndarray | None = None,
     tolerance: float = 0.2,
 ) -> Fitted:
-    """Newton's method, one channel's curvature at a time. `weights` is (models, rows), `ridge` (models, terms).
+    """Newton's method, on each channel's own curvature.
 
+    `weights` is (models, rows) and `ridge` (models, terms).
     `design` and `weights` may have one model's worth, shared by all.
     """
     channels = len(outcome.targets)

@@ -1,5 +1,7 @@
 """Random trees, and typed subtree crossover. Each call draws from its own seed."""
 
+from typing import Any
+
 import numpy as np
 
 from evosift.kernels.jit import helper, kernel
@@ -7,7 +9,7 @@ from evosift.kernels.nodes import ARITY, NUMBER, OPERATION_MASK, TAKES_NUMBERS
 
 
 @helper
-def _draw(state: np.ndarray, bound: int) -> int:
+def _draw(state: np.ndarray, bound: int) -> np.int64:
     """A number below `bound`, by Steele, Lea and Flood's SplitMix64."""
     state[0] += np.uint64(0x9E3779B97F4A7C15)
     mixed = (state[0] ^ state[0] >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
@@ -57,7 +59,7 @@ def grow_trees(
 
 
 @helper
-def _end(trees: np.ndarray, tree: int, start: int) -> int:
+def _end(trees: np.ndarray, tree: int, start: Any) -> int:
     pending = 1
     while pending:
         pending += ARITY[trees[tree, start] & OPERATION_MASK] - 1
@@ -67,7 +69,7 @@ def _end(trees: np.ndarray, tree: int, start: int) -> int:
 
 @helper
 def _pick(
-    trees: np.ndarray, tree: int, kind: int, internal: bool, state: np.ndarray, found: np.ndarray
+    trees: np.ndarray, tree: int, kind: np.int64, internal: np.bool, state: np.ndarray, found: np.ndarray
 ) -> int:
     """A random node of a kind (0 truth, 1 number, 2 either), internal or leaf if possible; -1 if none."""
     preferred, others, last = 0, 0, len(found) - 1
@@ -113,7 +115,8 @@ def graft_subtrees(
     """
     width = hosts.shape[1]
     scratch = np.empty(2 * max(width, donors.shape[1]) + 2, np.int64)
-    either = np.int64(2)
+    # Plain constants would each compile another copy of the helpers.
+    either, root = np.int64(2), np.int64(0)
     for tree in range(len(hosts)):
         cut = _pick(hosts, tree, either, _draw(state, 1000) < 1000 * internal_rate, state, scratch)
         kind = np.int64((hosts[tree, cut] & OPERATION_MASK) >= NUMBER)
@@ -126,7 +129,7 @@ def graft_subtrees(
         stop, resume, length = (
             _end(donors, tree, start),
             _end(hosts, tree, cut),
-            _end(hosts, tree, either - 2),
+            _end(hosts, tree, root),
         )
         total = length - (resume - cut) + (stop - start)
         if total <= width:

@@ -157,4 +157,4 @@ def _offset(left: int, right: int, reference: int, tree: int, bits: np.ndarray) 
         return 0.0
     offset = lanes.number_at((left + 8 * (reference - 1),)) - lanes.number_at((right + 8 * (reference - 1),))
     bits[tree] += np.log2(64 / max(popcount(lanes.differs_by((left, right, offset))), 1))
-    return offset
+    return offset if np.isfinite(offset) else 0.0

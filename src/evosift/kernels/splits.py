@@ -5,13 +5,13 @@ import numpy as np
 from evosift.kernels.jit import helper, kernel
 
 ABOVE, BELOW, LEVEL, LEVELS = range(4)
-"""The forms of a split at a code: bins from it up, bins under it, that bin alone, or a marked set of bins."""
+"""The forms of a split at a code: bins from it up, bins under it, that bin alone, or a marked set."""
 _WHOLE, _BELOW, _ABOVE, _BINS = np.arange(4)
 
 
 @helper
-def _gain(sums: np.ndarray, side: int, ridge: float) -> float:
-    """The second-order gain in log-likelihood from giving one row of `sums`, and the rest, their own points."""
+def _gain(sums: np.ndarray, side: np.integer, ridge: float) -> float:
+    """The second-order gain in log-likelihood if one row of `sums` and the rest get their own points."""
     gain = 0.0
     for channel in range(0, sums.shape[1], 2):
         slope, curvature = sums[side, channel], sums[side, channel + 1]

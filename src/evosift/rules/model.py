@@ -10,7 +10,7 @@ from evosift.data.table import Column, Table
 from evosift.rules.expression import Rule, columns_of, holds
 
 Points = tuple[float, ...]
-"""One number for a numeric outcome (in its units) or for two classes (log-odds of the second); else one a class."""
+"""One number for a numeric outcome (in its units) or two classes (the second's log-odds); else one each."""
 Label = str | int | float | bool
 Standing = Literal["established", "tentative", "covariate"]
 

@@ -79,7 +79,7 @@ def _inclusive(rule: Compare, table: Table) -> Compare:
 
 
 def _join(kind: type[And] | type[Or], parts: list[Rule], table: Table) -> Rule:
-    flat = [inner for part in parts for inner in (part.parts if isinstance(part, kind) else [part])]  # type: ignore[attr-defined]
+    flat = [inner for part in parts for inner in (part.parts if isinstance(part, kind) else [part])]
     kept: list[Rule] = []
     for part in flat:
         twin = next(

@@ -55,7 +55,7 @@ class Conditions:
 
     @cached_property
     def costs(self) -> np.ndarray:
-        """Given the column, the bits for a cut below each bin, for that bin alone, and for a set's next member.
+        """Given the column, the bits for a cut below each bin, that bin alone, and a set's next member.
 
         Infinite where there is no such condition. Within a column, the three kinds share one prefix code.
         """

@@ -73,7 +73,7 @@ def find_subsets(
             coverage = replace(coverage, notes=(*coverage.notes, note))
     _evolve_subsets(archive, rng, record)
     best = {subset: archive.bits[subset] for subset in archive.best(_POPULATION)}
-    # A rule is far cheaper than the table of its columns, so larger tables are leads even if they score lower.
+    # A rule is far cheaper than the table of its columns, so larger tables lead even if they score lower.
     starts = (
         [subset for subset in best if len(subset) > 1][:2] + archive.best(2, size=3) + archive.best(1, size=4)
     )

@@ -30,11 +30,12 @@ class Assembler:
     """A numeric outcome is searched as (y - centre) / scale."""
 
     def front(self, chosen: Plan, alternatives: list[Plan]) -> tuple[tuple[Candidate, ...], int]:
-        """For each size the best model, if it fits better than the smaller ones; and the chosen one's place."""
+        """The best model of each size that beats the smaller ones, and the chosen one's place."""
         by_size = {plan.size: plan for plan in sorted(alternatives, key=lambda plan: plan.bits.sum())}
         by_size |= {0: chosen.leading(0), chosen.size: chosen}
         plans = [by_size[size] for size in sorted(by_size)]
-        front, lowest, place = [], np.inf, 0
+        front: list[Candidate] = []
+        lowest, place = np.inf, 0
         for plan, points, loss in zip(plans, *self._fit(plans, chosen.ridge), strict=True):
             if plan is chosen:
                 place = len(front)
@@ -50,7 +51,7 @@ class Assembler:
         return format_rule(term.rules[0], self.table.columns)
 
     def _fit(self, plans: list[Plan], shrinkage: float) -> tuple[list[np.ndarray], list[float]]:
-        """Each plan's points, as cases by channels, and its loss. Plans that extend one another share a fit."""
+        """Each plan's points (cases by channels) and loss. Plans that extend one another share a fit."""
         points, losses = {}, {}
         for longest in sorted(plans, key=lambda plan: -len(plan.terms)):
             if id(longest) in points:

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -87,7 +88,8 @@ def _cases(column: Column, table: Table) -> tuple[Rule, ...]:
     if column.is_text and column.levels:
         if len(column.levels) > MAX_COVARIATE_LEVELS:
             raise InputError(
-                f"covariate {column.name!r} has {len(column.levels):,} different answers; the limit is {MAX_COVARIATE_LEVELS}"
+                f"covariate {column.name!r} has {len(column.levels):,} different answers; "
+                f"the limit is {MAX_COVARIATE_LEVELS}"
             )
         commonest = np.bincount(values[~gaps].astype(int), minlength=1).argmax()
         rules += [
@@ -105,5 +107,5 @@ def _slopes(table: Table, segments: dict[Hashable, int]) -> tuple[Slope, ...]:
             if len(values)
             else []
         )
-        slopes += [Slope(name, low, high, ()) for low, high in zip(knots, knots[1:], strict=False)]
+        slopes += [Slope(name, low, high, ()) for low, high in pairwise(knots)]
     return tuple(slopes)

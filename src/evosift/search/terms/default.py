@@ -1,7 +1,7 @@
 """The default search: whether there is a model at all, and which terms make it.
 
-It first looks for a few causes that can each be proven: rules, tables and simple conditions. If more is plainly
-left to explain, the outcome has many small causes, and inner folds choose a longer sum of conditions instead.
+It first looks for a few causes that can each be proven: rules, tables and simple conditions. If more is
+plainly left to explain, the outcome has many small causes, and inner folds choose a longer sum instead.
 """
 
 from dataclasses import dataclass, replace
@@ -114,7 +114,7 @@ class DefaultSearch:
         return best
 
     def _many_causes(self, proven: Plan, has_trend: bool) -> Plan:
-        """The sum that the inner folds favour, cut and shrunk as they say; or the proven terms, if they suffice."""
+        """The sum that inner folds favour, cut and shrunk as they say; or the proven terms, if enough."""
         longer = next(whole for whole in self._sums if whole.terms[: len(proven.terms)] == proven.terms)
         following = longer.bits[len(proven.terms) :][:3]
         if not has_trend and (len(following) < 3 or following.sum() < _NEAR_MISS_BITS):
@@ -152,7 +152,7 @@ def _rank(plan: Plan) -> tuple[bool, bool, float]:
 
 
 def _handicap(plan: Plan) -> float:
-    """Nats against searched terms: they saw the held-out rows, so they pay for their codes, and for their lines."""
+    """Nats against searched terms: they saw the held-out rows, so they pay for their codes and lines."""
     searched = zip(plan.searched_terms, plan.bits, strict=False)
     return sum(
         np.log(2) * (term.bits + _SEARCHED_HANDICAP * bits) + len(term.rules) for term, bits in searched

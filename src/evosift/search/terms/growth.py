@@ -46,7 +46,7 @@ class Grower:
         terms, last = list(given), np.inf
         weights = self.outcome.weights[None]
         for step, (fitted, _, (regions,)) in enumerate(self._steps(given, steps, weights)):
-            loss = log_loss(fitted.objective[0], weights.sum(), self.outcome)
+            loss = float(log_loss(fitted.objective[0], weights.sum(), self.outcome))
             if last - loss < _SMALLEST_GAIN:
                 break
             terms += [regions.last_term()] if step else []
@@ -54,7 +54,7 @@ class Grower:
         return terms
 
     def size(self, given: list[Proposal], fewest: int, most: int, folds: np.ndarray) -> Sizing:
-        """Repeat the growth without each fold's rows, and see how many terms and how much shrinkage they favour."""
+        """Repeat the growth without each fold, to see how many terms and how much shrinkage serve best."""
         training, held_out = self.outcome.weights * ~folds, self.outcome.weights * folds
 
         def loss(fitted: Fitted) -> float:

@@ -71,7 +71,8 @@ class Regions:
                 return np.zeros(len(self._is_training), bool)
             best.gains[region, place] = -np.inf
             column = int(best.columns[place])
-            codes, bits = self._codes(column, *best.splits[region, place].tolist(), best.marked[region])
+            form, code = best.splits[region, place].tolist()
+            codes, bits = self._codes(column, form, code, best.marked[region])
             if (rows := self._take(best.first_region + region, column, codes, bits)) is not None:
                 return rows
 

@@ -12,9 +12,11 @@ from evosift.fitness.points import condense, curvature, fit_points, log_loss
 from evosift.search.terms.baseline import Baseline
 from evosift.search.terms.proposals import TREND_BITS, Proposal
 
-_PRIOR_RIDGES = np.array([4.0, 0.25])
-"""The evidence averages a prior for weak effects (SD 0.5) and one for strong effects (SD 2)."""
-_LEFTOVER_RIDGES = np.array([16.0, 4.0])
+_PRIOR_RIDGES = np.array([4.0, 0.25, 0.01])
+"""The evidence averages priors for weak, strong and all but certain effects: SD 0.5, 2 and 10."""
+_TREND_RIDGES = np.array([4.0, 0.25])
+_LEFTOVER_RIDGES = np.array([16.0, 4.0, 16.0])
+"""What terms leave to a trend is weak, however strong they are themselves."""
 _EXCLUDED = 1e12
 
 
@@ -28,7 +30,10 @@ class Scales:
         bits = np.zeros(len(terms) - first)
         if len(bits) and (len(terms) > 1 or not self._is_exact):
             ends = np.cumsum([0, *(len(term.truths) for term in terms)])[first:]
-            bits = np.diff(self._integrated(np.vstack([term.truths for term in terms]), ends))
+            features = np.vstack([term.truths for term in terms])
+            bits = np.diff(
+                self._integrated(features, ends, np.repeat(_PRIOR_RIDGES[:, None], len(features), axis=1))
+            )
         if self._is_exact and terms and first == 0:
             bits[0] = self._of_cells(terms[0].truths)
         return bits - [term.bits for term in terms[first:]]
@@ -37,7 +42,13 @@ class Scales:
         """The bits that a linear model of the `axes` adds to the terms."""
         features = np.vstack([*(term.truths for term in terms), axes])
         ends = np.array([len(features) - len(axes), len(features)])
-        return float(np.diff(self._integrated(features, ends, len(axes)))[0] - TREND_BITS)
+        ridges = (
+            np.column_stack([_PRIOR_RIDGES, _LEFTOVER_RIDGES])
+            if terms
+            else _TREND_RIDGES[:, None].repeat(2, axis=1)
+        )
+        priors = np.repeat(ridges, [ends[0], len(axes)], axis=1)
+        return float(np.diff(self._integrated(features, ends, priors))[0] - TREND_BITS)
 
     def _of_cells(self, truths: np.ndarray) -> float:
         witness = self._witness
@@ -47,15 +58,14 @@ class Scales:
         )
         return cell_evidence(counts.reshape(-1, witness.classes))
 
-    def _integrated(self, features: np.ndarray, ends: np.ndarray, axes: int = 0) -> np.ndarray:
-        """log2 of the marginal likelihood of the baseline with the first `end` features, for each end."""
+    def _integrated(self, features: np.ndarray, ends: np.ndarray, priors: np.ndarray) -> np.ndarray:
+        """log2 of the marginal likelihood of the baseline with the first `end` features, for each end.
+
+        It averages over the rows of `priors`, each of which has a ridge for every feature.
+        """
         design, witness = condense(np.vstack([self._baseline.design, features]), self._witness)
         design, weights, fixed = design[None], witness.weights[None], len(self._baseline.design)
         is_used = np.arange(len(features)) < ends[:, None, None]
-        priors = np.repeat(_PRIOR_RIDGES[:, None], len(features), axis=1)
-        if 0 < axes < len(features):
-            # What terms leave to a trend is weak, however strong they are themselves.
-            priors[:, -axes:] = _LEFTOVER_RIDGES[:, None]
         priors = np.where(is_used, priors, _EXCLUDED).reshape(-1, len(features))
         ridge = np.hstack([np.tile(self._baseline.ridge, (len(priors), 1)), priors])
         fitted = fit_points(design, witness, weights, ridge)
@@ -64,5 +74,5 @@ class Scales:
         volume = np.linalg.slogdet(hessian)[1] - np.linalg.slogdet(hessian[..., :fixed, :fixed])[1]
         volume = (volume - np.log(priors).sum(axis=1, keepdims=True)).sum(axis=1)
         nats = -log_loss(fitted.objective, weights.sum(), witness) - volume / 2
-        mixed = np.logaddexp.reduce(nats.reshape(len(ends), -1), axis=1) - np.log(len(_PRIOR_RIDGES))
-        return mixed / np.log(2)
+        by_prior = nats.reshape(len(ends), -1)
+        return (np.logaddexp.reduce(by_prior, axis=1) - np.log(by_prior.shape[1])) / np.log(2)

@@ -1,4 +1,4 @@
-"""The nodes that trees are made of. Their costs form a prefix code, so a tree's cost is the L of its evidence."""
+"""The nodes that trees are made of. Their costs form a prefix code: the L of a tree's evidence."""
 
 import numpy as np
 
@@ -44,7 +44,7 @@ _OPERATIONS = {
 
 
 def comparison(relation: Field, reference_row: Field) -> np.ndarray:
-    """Comparisons whose offset makes the two sides equal in the reference row. One bit says if there is one."""
+    """Comparisons whose offset evens the two sides in the reference row. One bit says if there is one."""
     return node(relation, 1 - np.log2(_COMPARISON_CHANCE), low=np.add(reference_row, 1))
 
 

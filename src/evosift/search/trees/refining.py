@@ -1,7 +1,8 @@
-"""Moves a rule's constants off the grid that trees are bred on, where the rows say exactly where they belong."""
+"""Moves a rule's constants off the grid that trees are bred on, to exactly where the rows put them."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -44,12 +45,12 @@ def _places(rule: Operand) -> Iterator[_Place]:
 
 
 def _within(parts: tuple[Operand, ...], rebuild: Callable[[tuple], Rule]) -> Iterator[_Place]:
+    def put(index: int, inner: Callable[[Rule], Rule], other: Rule) -> Rule:
+        return rebuild((*parts[:index], inner(other), *parts[index + 1 :]))
+
     for index, part in enumerate(parts):
         for test, inner in _places(part):
-            yield (
-                test,
-                lambda other, at=index, inner=inner: rebuild((*parts[:at], inner(other), *parts[at + 1 :])),
-            )  # type: ignore[misc]
+            yield test, partial(put, index, inner)
 
 
 def _moved(
@@ -61,7 +62,7 @@ def _moved(
     values, is_true = total(left, table) - total(right, table), holds(test, table)
     rows = np.argsort(values, kind="stable")[: np.count_nonzero(~np.isnan(values))]
     is_upward = test.relation in (">", ">=")
-    now, reach = np.count_nonzero(is_true[rows] != is_upward), int(_REACH * len(rows))
+    now, reach = int((is_true[rows] != is_upward).sum()), int(_REACH * len(rows))
     first = max(now - reach, 1)
     window = rows[first - 1 : now + reach + 1]
     steps = np.flatnonzero(values[window[1:]] > values[window[:-1]])

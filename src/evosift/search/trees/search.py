@@ -34,7 +34,7 @@ def search_rules(
     rng: Generator,
     record: Recorder,
 ) -> TreeFitness:
-    """Climb from the best leads, evolve the results over the surviving columns, then climb over all columns."""
+    """Climb from the best leads, evolve the results over the surviving columns, then climb over all."""
     settings = TreeSettings(max_nodes=max(32, 3 * min(max_size, 80) + 2))
     settings = replace(settings, population=int(settings.population * max(budget.effort, 0.5)))
     hit_columns = (conditions.coarse.column[found[:24]].ravel().tolist() for found in leads.parities[::-1])
@@ -48,7 +48,7 @@ def search_rules(
 
     seen: set[bytes] = set()
     survivors = np.arange(min(_SURVIVORS, len(ranked)))
-    climbed = []
+    climbed: list[np.ndarray] = []
     for family, places in _families(fitness, leads, survivors, budget):
         if len(trees := padded(family, fitness.width)) and not (climbed and budget.is_spent):
             scores = fitness(trees)
@@ -72,7 +72,7 @@ def evolve_plainly(
     rng: Generator,
     record: Recorder,
 ) -> tuple[TreeFitness, int]:
-    """Plain GP from random trees. Returns the front, and the size of the smallest tree with the best score."""
+    """Plain GP from random trees. Returns the front, and the size of its smallest best tree."""
     space = TreeSpace(conditions, columns, rng)
     fitness = TreeFitness(
         space, labels, 1.0, settings.max_nodes, settings.max_nodes, settings.fitness == "error"
@@ -120,7 +120,7 @@ def _finish(fitness: TreeFitness, survivors: np.ndarray) -> None:
 def _families(
     fitness: TreeFitness, leads: Leads, survivors: np.ndarray, budget: Budget
 ) -> Iterator[tuple[Family, np.ndarray]]:
-    """Trees to start from, with the columns to climb among. Each is asked for once the last has been climbed."""
+    """Trees to start from, with the columns to climb among. Each is made after the last one's climb."""
     space = fitness.space
     yield [space.coarse.nodes[:, None]], survivors[:2]
     yield parity_chains(space, leads.parities), survivors

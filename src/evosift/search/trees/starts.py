@@ -33,7 +33,7 @@ def parity_chains(space: TreeSpace, parities: list[np.ndarray]) -> Family:
 
 
 def hidden_comparisons(space: TreeSpace, pairs: np.ndarray) -> Family:
-    """The scan's pairs with one cut widened to a comparison or a sum: `a = (x > y)` shows faintly as `a = (x > 4)`."""
+    """The scan's pairs with a cut widened to a comparison or sum: `a = (x > y)` shows as `a = (x > 4)`."""
     ranges, bins = space.within(pairs), space.conditions.binned.bins
     leaves, places = space.leaves(ranges).ravel(), space.place_of[ranges.column[:, ::-1]].ravel()
     is_graded = space.is_number & (bins[space.columns] > 2)
