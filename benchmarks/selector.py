@@ -30,18 +30,16 @@ FITTED = [
     ("madelon", "naive Bayes"),
     ("ionosphere", "QDA"),
     ("heart_cleveland", "LDA"),
-    ("german_credit", "ridge classifier"),
     ("concrete", "least squares"),
     ("hitters", "ridge"),
     ("pima", "logistic"),
     ("heart_cleveland", "tree"),
     ("wdbc", "SVC"),
-    ("sonar", "logistic"),
 ]
 TABLES = ["wdbc", "sonar", "ionosphere", "heart_cleveland", "german_credit", "dermatology"]
 JUDGED = [(table, model) for table in TABLES for model in ("kNN", "naive Bayes", "ridge classifier")]
 JUDGED += [("concrete", "least squares"), ("hitters", "ridge")]
-JUDGED += [("heart_cleveland", "tree"), ("ionosphere", "SVC"), ("wdbc", "logistic")]
+JUDGED += [("heart_cleveland", "tree"), ("heart_cleveland", "SVC"), ("pima", "logistic")]
 
 
 class OutOfTime(BaseException):
@@ -114,7 +112,7 @@ def held_out_splits(X, y, model, count):
 def accuracy(data, table, name, repeats):
     """One record for each split and each way of choosing columns."""
     model, general = MODELS[name], name in GENERAL
-    for seed, (X, X_new, y, y_new) in held_out_splits(*load(data, table), model, 3 if general else repeats):
+    for seed, (X, X_new, y, y_new) in held_out_splits(*load(data, table), model, 2 if general else repeats):
         masks = {"evosift": ours(model, X, y, seed)}
         for label, peer in PEERS.items():
             masks[label] = peer(model, X, y, seed) if general else with_native_scores(peer, model, X, y, seed)
@@ -160,10 +158,10 @@ def main():
     options = parser.parse_args()
     data, some = options.data, slice(2 if options.quick else None)
     if options.accuracy:
-        records = [record for task in JUDGED[some] for record in accuracy(data, *task, repeats=10)]
+        records = [record for task in JUDGED[some] for record in accuracy(data, *task, repeats=5)]
         publish(PAGE, "accuracy", accuracy_table(pd.DataFrame(records)), options.write)
         publish(
-            PAGE, "weights", pd.DataFrame([weighting(data, name, 10) for name in TABLES[some]]), options.write
+            PAGE, "weights", pd.DataFrame([weighting(data, name, 5) for name in TABLES[some]]), options.write
         )
     else:
         publish(

@@ -167,3 +167,13 @@ def test_neighbours_match_a_stable_sort_even_with_ties(rows, queries, columns, k
     for found, weight in zip(Neighbours(train, test, k)(weights), weights, strict=True):
         distances = cdist(test * weight, train * weight, "sqeuclidean")
         np.testing.assert_array_equal(found.T, np.argsort(distances, kind="stable")[:, :k])
+
+
+@pytest.mark.parametrize("model", [LinearDiscriminantAnalysis(), LinearRegression()], ids=repr)
+def test_exact_blends_need_no_fit(model, monkeypatch):
+    X, y = classes(3)
+    X[:, 2] = X[:, 0] - 2 * X[:, 1]
+    X[:, 4:] = np.eye(3)[np.arange(len(y)) % 3]
+    monkeypatch.setattr("evosift.fitness.general.GeneralScorer.__call__", None)
+    scoring = "r2" if isinstance(model, LinearRegression) else "neg_log_loss"
+    assert_same_scores(model, X, y, scoring, np.tri(7, dtype=bool))

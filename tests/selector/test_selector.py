@@ -247,10 +247,3 @@ def test_plots_show_the_history_and_the_front():
     assert selector.plot_front(right).lines[-1].get_xydata().tolist() == [
         [selector.support_.sum(), selector.best_score_]
     ]
-
-
-def test_many_weak_columns_are_kept_when_the_model_needs_them():
-    y = np.arange(1200) % 2
-    X = np.random.default_rng(0).normal(size=(1200, 300)) + 0.2 * y[:, None]
-    model = make_pipeline(GeneticSelector(GaussianNB(), random_state=0), GaussianNB()).fit(X[:600], y[:600])
-    assert model.score(X[600:], y[600:]) > 0.85

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
 from inspect import signature
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -31,7 +32,7 @@ FILTERS = {
 }
 """Each name is also that of the module which holds the class."""
 _ROWS_SCANNED = 2000
-_ROWS_RESHUFFLED = 1000
+_ROWS_RESHUFFLED, _CELLS_RESHUFFLED = 1000, 1_000_000
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,9 @@ def model_objective(
         if scoring is not None or table.weight is not None or table.y.ndim > 1:
             return scorer
         # On few rows the luck of one round of folds misleads a search, and native folds cost little.
-        affordable = scorer.batch > 1 and len(table.y) <= _ROWS_RESHUFFLED
+        affordable = (
+            scorer.batch > 1 and len(table.y) <= _ROWS_RESHUFFLED and prod(table.X.shape) <= _CELLS_RESHUFFLED
+        )
         more = training.reshuffled(rng, classifying=is_classifier(estimator)) if affordable else []
         steadier = build(splits + more) if more else scorer
         return steadier.softened() if can_soften(estimator) else steadier

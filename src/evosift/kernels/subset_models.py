@@ -49,6 +49,46 @@ def _factorise_shifted(block: np.ndarray, shift: float, factor: np.ndarray) -> f
     return factorise(factor, len(block))
 
 
+@helper
+def _pivot(block: np.ndarray, factor: np.ndarray, place: int) -> float:
+    """The part of a column's sum of squares that the earlier columns do not explain."""
+    rest = block[place, place]
+    for earlier in range(place):
+        rest -= factor[place, earlier] ** 2
+    return rest
+
+
+@helper
+def _first_weak(block: np.ndarray, factor: np.ndarray, ridge: float, cutoff: float) -> int:
+    """The first column whose pivot is tiny beside its own squares, or under `cutoff` times the trace."""
+    trace = 0.0
+    for place in range(len(block)):
+        trace += block[place, place]
+    for place in range(len(block)):
+        if not _pivot(block, factor, place) + ridge > max(1e-6 * block[place, place], cutoff * trace):
+            return place
+    return len(block)
+
+
+@helper
+def _is_blend(block: np.ndarray, factor: np.ndarray, place: int, test: np.ndarray, used: np.ndarray) -> bool:
+    """Whether one blend of the earlier columns gives this one, in the training rows and in the test rows."""
+    if _pivot(block, factor, place) >= 1e-12 * block[place, place]:
+        return False
+    shares = np.empty(place)
+    for earlier in range(place):
+        shares[earlier] = block[place, earlier]
+    solve(factor, shares, place)
+    squares, misses = 0.0, 0.0
+    for row in range(test.shape[1]):
+        rest = test[used[place], row]
+        squares += rest * rest
+        for earlier in range(place):
+            rest -= shares[earlier] * test[used[earlier], row]
+        misses += rest * rest
+    return misses <= 1e-16 * squares
+
+
 @kernel
 def linear_outputs(
     products: np.ndarray,
@@ -62,19 +102,22 @@ def linear_outputs(
 ) -> None:
     """Solve `(products + ridge) @ w = side` in each subset, and add `w @ test` to `outputs[side, subset]`.
 
-    A subset gets NaN if a column is nearly a blend of the others, or if what it adds to them is under
-    `cutoff` times the trace. Solvers differ on such subsets.
+    A column that is an exact blend of the others, in the test rows too, changes no output and is skipped. A
+    subset that is otherwise near singular gets NaN, because solvers differ on those.
     """
     for subset in range(len(masks)):
         used = _used(masks[subset])
-        size = len(used)
-        block, factor, vector = _block(products, centred, used), np.empty((size, size)), np.empty(size)
-        sound = not np.isnan(_factorise_shifted(block, ridge, factor))
-        trace = 0.0
-        for place in range(size):
-            trace += block[place, place]
-        for place in range(size):
-            sound = sound and factor[place, place] ** 2 > max(1e-6 * block[place, place], cutoff * trace)
+        while True:
+            size = len(used)
+            block, factor, vector = _block(products, centred, used), np.empty((size, size)), np.empty(size)
+            _factorise_shifted(block, ridge, factor)
+            weak = _first_weak(block, factor, ridge, cutoff)
+            sound = weak == size
+            if sound or ridge > 0 or not _is_blend(block, factor, weak, test, used):
+                break
+            for place in range(weak, size - 1):
+                used[place] = used[place + 1]
+            used = used[: size - 1]
         for side in range(len(sides)):
             for place, column in enumerate(used):
                 vector[place] = sides[side, column]

@@ -46,7 +46,7 @@ def effort_for(genes: int, *, cheap: bool) -> Effort:
             generations=20,
             patience=int(np.clip(genes // 6, 1, 4)),
             exhaustive=64,
-            opening=4000,
+            opening=int(np.clip(10**7 // max(genes, 1), 64, 3000)),
             breadth=64,
             lookahead=int(np.clip(genes // 3, 3, 10)),
             leeway=2.0,
@@ -95,7 +95,6 @@ class SubsetSearch:
         seeds = self.space.repair(seeds[: self.effort.population // 4 + 1], self.rng)
         self._grow(np.zeros(self.space.genes, bool), promise)
         self._grow_from_seed(seeds, promise)
-        self._widen(promise)
         strategy = Strategy(
             select=partial(tournament, size=3),
             crossover=_uniform,
@@ -141,19 +140,6 @@ class SubsetSearch:
         self._score(seeds)
         if self.ledger.best and self.ledger.best is not grown:
             self._grow(self.space.covering(self.ledger.best.individual[None])[0], promise)
-
-    def _widen(self, promise: np.ndarray) -> None:
-        """Double the best subset with promising genes while that pays: many weak columns can beat a few."""
-        if not self.ledger.best:
-            return
-        current, previous = self.space.covering(self.ledger.best.individual[None])[0], -np.inf
-        while not current.all():
-            absent = np.flatnonzero(~current)
-            current[absent[np.argsort(-promise[absent], kind="stable")[: max(current.sum(), 2)]]] = True
-            score = self._score(current[None])[0] if self.space.allows(current) else np.nan
-            if not score > previous:
-                return
-            previous = score
 
     def _founders(self, seeds: np.ndarray) -> np.ndarray:
         """The best subsets so far, the seeds, and random subsets of sizes from small to large."""
