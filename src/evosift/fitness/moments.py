@@ -55,13 +55,16 @@ class PooledGaussian:
         centred = train - centre
         means = targets.T @ centred / counts[:, None]
         within = (centred - targets @ means) / np.sqrt(len(train) - _pooled_ddof() * len(counts))
-        # A column that varies only between classes is left to the estimator: its variance here is rounding.
-        within[:, np.abs(within).max(axis=0) < 1e-9 * np.abs(centred).max(axis=0)] = 0
+        # The estimator ignores a column that varies only between classes, if its sums are exact. Otherwise it
+        # fits the rounding error, and such subsets are left to it.
+        flat = np.abs(within).max(axis=0) <= 1e-9 * np.abs(centred).max(axis=0)
+        within[:, flat] = 0
+        self._varies = np.ptp(train, axis=0) > 0
+        self._varies[flat] &= (train[:, flat] % 1 != 0).any(axis=0)
         # The means join the test rows: a class's intercept is minus half the output at its own mean.
         rows = by_column(np.concatenate([test - centre, means]))
         self._system = *_products(within), 0.0, 0.0, by_column(means.T), rows
-        self._varies, self._rows = np.ptp(train, axis=0) > 0, len(test)
-        self._log_priors = np.log(counts / len(train))
+        self._log_priors, self._rows = np.log(counts / len(train)), len(test)
 
     def __call__(self, masks: np.ndarray) -> np.ndarray:
         labels = np.arange(len(self._log_priors))
