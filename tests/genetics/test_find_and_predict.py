@@ -85,3 +85,17 @@ def test_a_few_hundred_variants_are_searched_whole_for_four_that_act_together(tm
     path = write_plink(tmp_path / "a.bed", counts, 1 + parity(counts, planted, 0.05))
     genotypes = read_genotypes(path, target="phenotype")
     assert sorted(RuleClassifier(random_state=0).fit(genotypes, genotypes.outcome).features_) == planted
+
+
+def test_predict_on_plink_takes_covariates_from_the_phenotype_file_by_name(cli, tmp_path):
+    rng = np.random.default_rng(3)
+    people = pd.DataFrame({"IID": ids(600), "age": rng.integers(20, 90, 600)})
+    risk = expit((people["age"] - 55) / 15 + 3 * parity(COUNTS, ["rs0", "rs1"], 0) - 1.5)
+    people.assign(ill=1 * (rng.random(600) < risk)).to_csv("p.csv", index=False)
+    path = write_plink(tmp_path / "a.bed", COUNTS)
+    find(cli, path, "--pheno", "p.csv", "--target", "ill")
+    people[::-1].to_csv("new.csv", index=False)
+    table = predict(cli, path, "--pheno", "new.csv")
+    assert table["IID"].tolist() == ids(600) and np.abs(table["probability_1"] - risk).mean() < 0.06
+    refused = cli("predict", "results/model.json", path)
+    assert refused.status == 2 and "'age'" in refused.err and "--pheno" in refused.err

@@ -8,6 +8,7 @@ from scipy.special import expit
 import evosift
 from evosift.data.genotypes import Genotypes
 from evosift.estimators.rule_models import RuleClassifier
+from evosift.search import screening
 from evosift.study.outcome import read_outcome
 from evosift.study.power import detectable_effects
 
@@ -175,3 +176,16 @@ def test_mistakes_are_named(change, message):
     X, y = planted()
     with pytest.raises(ValueError, match=message):
         evosift.find(**{"X": X, "y": y, **change})
+
+
+def test_no_reach_is_claimed_for_sizes_that_were_not_scanned_in_full(monkeypatch):
+    monkeypatch.setattr(screening, "WHOLE_CALLS", 0)
+    monkeypatch.setattr(screening, "SHARE_FOR_TRIPLES", 0)
+    rng, shares = np.random.default_rng(0), []
+    genotypes = Genotypes.from_counts(rng.integers(3, size=(200, 160)))
+    finding = evosift.find(
+        genotypes, rng.integers(2, size=200), progress=lambda done, total: shares.append(done / total)
+    )
+    assert finding.features == [] and [effect.columns for effect in finding.detectable] == [1, 2]
+    # The scan reports as well as the six fits.
+    assert len(shares) > 6 and shares == sorted(shares) and shares[-1] == 1

@@ -248,3 +248,10 @@ def test_limits(read, monkeypatch, module, limit):
     monkeypatch.setattr(module, limit, 3)
     with pytest.raises(InputError, match="the limit"):
         read(CLEAN)
+
+
+def test_undecodable_text_gets_one_message_and_no_guess(tmp_path, caplog):
+    (tmp_path / "a.csv").write_bytes("имя,город\nЃорѓи,Скопје\n".encode("cp1251"))
+    with pytest.raises(InputError, match="name its code page with --encoding"):
+        read_table(tmp_path / "a.csv")
+    assert not caplog.records

@@ -35,6 +35,12 @@ Group = Annotated[
 Ignore = Annotated[
     tuple[str, ...], Parameter(help="A column to leave out. Repeat it for more.", show_default=False)
 ]
+Adjust = Annotated[
+    tuple[str, ...],
+    Parameter(
+        help="A covariate, such as age or site: find what adds to it. Repeat it for more.", show_default=False
+    ),
+]
 Seed = Annotated[
     int,
     Parameter(help="The same seed gives the same result.", validator=validators.Number(gte=0, lt=2**32)),

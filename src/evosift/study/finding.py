@@ -125,7 +125,7 @@ def find(
     random_state
         The same seed gives the same result, whatever `n_jobs`.
     progress
-        Called with the number of fits done, and their total.
+        Called with the work done and its total. Their ratio only grows; their unit can change.
     """
     if not isinstance(random_state, int | np.integer) or random_state < 0:
         raise InputError(f"the seed must be a whole number, 0 or more, not {random_state!r}")
@@ -153,6 +153,7 @@ def find(
         seconds_each=None if max_time is None else max_time / fits,
         n_jobs=n_jobs,
         advance=lambda: progress(next(done), fits) if progress else None,
+        scanned=lambda tested, tests: progress(tested, tests * fits) if progress else None,
     )
     finding = study.run(sample, binned, checkpoint)
     return study.add_giveaways(finding, sample, suspects) if suspects and finding.features else finding
@@ -165,6 +166,8 @@ class _Study:
     seconds_each: float | None
     n_jobs: int | None
     advance: Callable[[], None]
+    scanned: Callable[[int, int], None]
+    """Progress within the first fit, if it scans genotypes."""
 
     def run(self, sample: Sample, binned: Binned | None, checkpoint: str | Path | None) -> Finding:
         estimator = (RuleRegressor if sample.outcome.classes is None else RuleClassifier)(
@@ -175,7 +178,7 @@ class _Study:
             checkpoint=checkpoint,
             n_jobs=self.n_jobs,
             random_state=self.settings["seed"],
-        ).fit(sample.X, sample.y, groups=sample.groups, sample_weight=sample.weights)
+        ).fit(sample.X, sample.y, groups=sample.groups, sample_weight=sample.weights, progress=self.scanned)
         self.advance()
         finding = self._describe(estimator, sample)
         # An interruption from here on still leaves the model.
@@ -218,7 +221,9 @@ class _Study:
             return finding
         # Unequal weights waste rows, by Kish's formula.
         efficiency = 1.0 if weights is None else weights.mean() ** 2 / (weights**2).mean()
-        return replace(finding, detectable=tuple(detectable_effects(outcome, units * efficiency, columns)))
+        effects = detectable_effects(outcome, units * efficiency, columns)
+        scanned = estimator.fit_.exhaustive
+        return replace(finding, detectable=tuple(effect for effect in effects if effect.columns <= scanned))
 
     def _stand_ins(
         self, sample: Sample, binned: Binned | None, features: list[Hashable]

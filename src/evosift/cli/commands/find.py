@@ -14,7 +14,7 @@ from evosift.cli.genotype_options import (
     Scheduler,
     TableOrGenotypes,
 )
-from evosift.cli.options import DEFAULT_READING, Group, Ignore, Jobs, Json, Reading, Seed
+from evosift.cli.options import DEFAULT_READING, Adjust, Group, Ignore, Jobs, Json, Reading, Seed
 from evosift.cli.outputs import DEFAULT_FOLDER, check_outputs
 from evosift.cli.terminal import progress_bar
 from evosift.errors import InputError
@@ -30,7 +30,7 @@ def find(
     target: str | None = None,
     group: Group = None,
     ignore: Ignore = (),
-    adjust: tuple[str, ...] = (),
+    adjust: Adjust = (),
     weight: str | None = None,
     task: Literal["auto", "classes", "number"] = "auto",
     max_conditions: Annotated[int, _POSITIVE] = 10,
@@ -51,8 +51,6 @@ def find(
     ----------
     target
         The column that holds the outcome. For PLINK files, the default is the fam file's phenotype.
-    adjust
-        A covariate, such as age or site: find what adds to it. Repeat it for more.
     weight
         The column that holds sampling weights.
     task

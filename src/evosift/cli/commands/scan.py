@@ -12,7 +12,7 @@ from evosift.cli.genotype_options import (
     Scheduler,
     TableOrGenotypes,
 )
-from evosift.cli.options import DEFAULT_READING, Ignore, Jobs, Json, Reading, tell_notes
+from evosift.cli.options import DEFAULT_READING, Adjust, Ignore, Jobs, Json, Reading, tell_notes
 from evosift.cli.outputs import as_json
 from evosift.cli.terminal import progress_bar, show, tell
 from evosift.errors import InputError
@@ -32,7 +32,7 @@ def scan(
     target: str | None = None,
     order: Literal[2, 3] = 2,
     top: int = 100,
-    adjust: tuple[str, ...] = (),
+    adjust: Adjust = (),
     ignore: Ignore = (),
     out: Path | None = None,
     plot: Path | None = None,
@@ -54,8 +54,6 @@ def scan(
         2 for pairs, 3 for triples.
     top
         How many findings to keep.
-    adjust
-        A covariate, such as age or site: find what adds to it. Repeat it for more.
     out
         Write the findings to this CSV file.
     plot

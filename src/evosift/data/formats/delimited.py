@@ -64,7 +64,9 @@ def _encoding(path: Path, given: str | None) -> str:
             piece += more  # never end in the middle of a letter
     from bs4.dammit import UnicodeDammit
 
-    return UnicodeDammit(piece, user_encodings=["utf-8", "windows-1252"]).original_encoding or "utf-8"
+    # Latin-1 takes any bytes, so it ends the list before the library guesses, or logs that it gave up.
+    found = UnicodeDammit(piece, user_encodings=["utf-8", "windows-1252", "latin-1"]).original_encoding
+    return found if found and found != "latin-1" else "utf-8"
 
 
 @contextmanager
