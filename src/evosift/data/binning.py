@@ -9,6 +9,8 @@ from evosift.data.table import Table
 from evosift.kernels.binning import bin_column_values
 
 MAX_BINS = 255
+_FEWEST_BINS, _BINS_IN_ALL = 12, 100_000
+"""Very wide tables get fewer bins a column, which keeps their time and memory in step with a forest's."""
 MAX_LEVELS = 10_000
 """A text column with more answers than this is not searched."""
 
@@ -26,7 +28,9 @@ class Binned:
     def from_table(cls, table: Table) -> "Binned":
         values = table.values
         codes, bins = np.empty(values.shape, np.uint16), np.empty(len(values), np.int64)
-        floors = np.zeros((len(values), min(MAX_BINS, table.rows)))
+        floors = np.zeros(
+            (len(values), min(MAX_BINS, table.rows, max(_FEWEST_BINS, _BINS_IN_ALL // len(values))))
+        )
         bin_column_values(values, np.sort(values, axis=1), floors, codes, bins)
         for position, column in enumerate(table.columns):
             if column.is_text:

@@ -47,3 +47,7 @@ def unpack(packed: int) -> tuple[int, int, int, int]:
     """A node's operation, column, low and high."""
     low, high = packed >> LOW_SHIFT & CODE_MASK, packed >> HIGH_SHIFT & CODE_MASK
     return packed & OPERATION_MASK, packed >> COLUMN_SHIFT & COLUMN_MASK, low, high
+
+
+def column_of(packed: np.ndarray) -> np.ndarray:
+    return packed >> COLUMN_SHIFT & COLUMN_MASK

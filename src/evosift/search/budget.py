@@ -6,6 +6,8 @@ from time import monotonic
 import numpy as np
 
 _WORDS_A_CELL = 6000
+_WIDE = 2000
+"""Beyond this many columns, the budget grows with their square root."""
 _FEWEST_WORDS, _MOST_WORDS = 1e8, 3e10
 
 
@@ -27,7 +29,8 @@ class Budget:
         n_jobs: int | None = None,
     ) -> "Budget":
         """Grow with the table as a forest's work does. Few rows get less: they cannot prove a long search."""
-        words = np.clip(_WORDS_A_CELL * rows * columns * min(1, rows / 1000), _FEWEST_WORDS, _MOST_WORDS)
+        cells = rows * min(1, rows / 1000) * min(columns, np.sqrt(_WIDE * columns))
+        words = np.clip(_WORDS_A_CELL * cells, _FEWEST_WORDS, _MOST_WORDS)
         return cls(
             effort * float(words), effort, np.inf if seconds is None else monotonic() + seconds, n_jobs
         )

@@ -65,9 +65,7 @@ class DefaultSearch:
         if evidence >= THRESHOLD and (singles or simple.terms):
             chosen = self._few_causes(simple, singles)
             if axes is not None:
-                # The better the trend does without the proven terms, the less it need add to them.
-                rivalry = max(trend - chosen.evidence + _RIVAL_BITS, 0) / 2
-                chosen = self._many_causes(chosen, self._scales.of_trend(axes, chosen.terms) + rivalry > 1)
+                chosen = self._many_causes(chosen, self._has_trend(chosen, axes, trend))
         alternatives = singles + [prefix for whole in self._sums for prefix in whole.prefixes()]
         return Verdict(
             chosen, alternatives, max(evidence, chosen.evidence) if np.isfinite(evidence) else 0.0, coverage
@@ -112,6 +110,16 @@ class DefaultSearch:
                 break
             best = trial
         return best
+
+    def _has_trend(self, proven: Plan, axes: np.ndarray, trend: float) -> bool:
+        """Whether the trend adds to the proven terms, or rivals them on the strength of other columns."""
+        added = self._scales.of_trend(axes, proven.terms)
+        if added > 1:
+            return True
+        is_rival = added + (trend - proven.evidence + _RIVAL_BITS) / 2 > 1
+        return (
+            is_rival and self._scales.of_trend(trend_axes(self.conditions, self.rng, proven.columns), []) > 0
+        )
 
     def _many_causes(self, proven: Plan, has_trend: bool) -> Plan:
         """The sum that inner folds favour, cut and shrunk as they say; or the proven terms, if enough."""

@@ -11,6 +11,8 @@ from evosift.search.terms.proposals import Proposal
 
 _BITS_A_COLUMN = 2.5
 """A search tries many ways to add a column to a true rule, and one often gains a little by chance."""
+_BITS_A_LINE = 0.7
+"""A table must be this much better than a rule for each further line that it takes to print."""
 _SHARE_A_KNOT = 0.02
 """The share of its evidence that a long rule forfeits for each comparison of rules in it, as hard to read."""
 
@@ -41,12 +43,11 @@ class Plan:
 
     @property
     def merit(self) -> float:
-        """Evidence, less a margin that each term and each column must clear."""
+        """Evidence, less the margins that each term, column and line must clear."""
         readability = 1 - _SHARE_A_KNOT * np.array([term.knots for term in self.terms])
-        return float(
-            (np.minimum(self.bits, self.bits * readability) - THRESHOLD).sum()
-            - _BITS_A_COLUMN * len(self.columns)
-        )
+        lines = sum(len(term.rules) - 1 for term in self.terms)
+        margins = THRESHOLD * len(self.terms) + _BITS_A_COLUMN * len(self.columns) + _BITS_A_LINE * lines
+        return float(np.minimum(self.bits, self.bits * readability).sum() - margins)
 
     def leading(self, count: int) -> "Plan":
         return replace(self, terms=self.terms[:count], bits=self.bits[:count])

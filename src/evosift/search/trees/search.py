@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from evosift.fitness.evidence import THRESHOLD
-from evosift.kernels.nodes import unpack
+from evosift.kernels.nodes import column_of
 from evosift.search.budget import Budget
 from evosift.search.conditions import Conditions
 from evosift.search.interactions import Leads, Recorder
@@ -37,7 +37,7 @@ def search_rules(
     """Climb from the best leads, evolve the results over the surviving columns, then climb over all."""
     settings = TreeSettings(max_nodes=max(32, 3 * min(max_size, 80) + 2))
     settings = replace(settings, population=int(settings.population * max(budget.effort, 0.5)))
-    hit_columns = (conditions.coarse.column[found[:24]].ravel().tolist() for found in leads.parities[::-1])
+    hit_columns = (conditions.coarse.column[found].ravel().tolist() for found in leads.parities[::-1])
     everything = np.unique(conditions.coarse.column).tolist()
     ranked = list(dict.fromkeys(chain(*leads.starts, *leads.subsets, *hit_columns, everything)))[
         :_MOST_COLUMNS
@@ -95,7 +95,7 @@ def _champion(fitness: TreeFitness) -> tuple[np.ndarray, float]:
 
 def _places(tree: np.ndarray) -> np.ndarray:
     """The columns that a tree reads. Other nodes give place 0, the most promising column."""
-    return np.unique([unpack(packed)[1] for packed in tree.tolist()])
+    return np.unique(column_of(tree))
 
 
 def _finish(fitness: TreeFitness, survivors: np.ndarray) -> None:

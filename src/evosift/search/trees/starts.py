@@ -5,7 +5,7 @@ from itertools import combinations as choose
 
 import numpy as np
 
-from evosift.kernels.nodes import ADD, COUNT, GREATER, SAME, unpack
+from evosift.kernels.nodes import ADD, COUNT, GREATER, REFERENCE_ROWS, SAME, column_of, unpack
 from evosift.search.trees.grammar import (
     ALL_COMPARISONS,
     FUNCTION,
@@ -23,7 +23,7 @@ Family = list[np.ndarray]
 
 _SOME_COMPARISONS = comparison(GREATER, np.arange(NO_OFFSET, 16))
 _MOST_TALLIED_ANSWERS = 5
-_MOST_PARTNERS = 64
+_MOST_PARTNERS = 128
 
 
 def parity_chains(space: TreeSpace, parities: list[np.ndarray]) -> Family:
@@ -41,9 +41,16 @@ def hidden_comparisons(space: TreeSpace, pairs: np.ndarray) -> Family:
     partners = space.numbers(np.flatnonzero(is_graded)[:_MOST_PARTNERS])
     index = np.arange(len(leaves))
     plain = combinations(FUNCTION[SAME], index, PLAIN_COMPARISONS[:2], 0, partners)
-    sums = combinations(FUNCTION[SAME], index, _SOME_COMPARISONS[1:4], FUNCTION[ADD], 0, partners, ZERO)
+    sums = combinations(FUNCTION[SAME], index, 0, FUNCTION[ADD], 0, partners, ZERO)
     for trees, own in ((plain, 3), (sums, 4)):
         trees[:, own], trees[:, 1] = space.numbers(places)[trees[:, 1]], leaves[trees[:, 1]]
+    # Each sum is cut just under its median among the reference rows.
+    first = space.values[:, : min(REFERENCE_ROWS, len(space.rows))]
+    pairs, pair = np.unique(column_of(sums[:, 4]) * len(first) + column_of(sums[:, 5]), return_inverse=True)
+    totals = first[pairs // len(first)] + first[pairs % len(first)]
+    sums[:, 2] = comparison(
+        GREATER, np.argsort(totals, axis=1, kind="stable")[:, (first.shape[1] - 1) * 9 // 20]
+    )[pair]
     return [plain, sums]
 
 
