@@ -21,6 +21,7 @@ from evosift.errors import InputError
 
 PIECE = 2**24  # characters parsed at a time
 SMALL = 2**19  # below this, Arrow gains nothing
+HUGE = 2**28  # bytes, above which lines are counted first, to refuse a table before it fills the memory
 _BATCH = 200
 _HEAD = 2**19
 _FEWEST_HEAD_ROWS = 12
@@ -45,7 +46,14 @@ def open_text(path: Path, settings: Settings) -> Grid:
     notes = (
         [] if encoding.startswith("utf-8") else [f"The text was read as {encoding}; --encoding changes that."]
     )
-    return Grid(layout, partial(_blocks, path, encoding, separator), point_is_decimal, notes)
+    rows = _sure_lines(path, encoding) - layout.skipped if path.stat().st_size > HUGE else 0
+    return Grid(layout, partial(_blocks, path, encoding, separator), point_is_decimal, notes, rows)
+
+
+def _sure_lines(path: Path, encoding: str) -> int:
+    """Count lines without parsing. Line ends near a quote may lie within a cell, and are passed over."""
+    with _decoded(path, encoding) as stream:
+        return sum(text.count("\n") for text in iter(partial(stream.read, 2**20), "") if '"' not in text)
 
 
 def _encoding(path: Path, given: str | None) -> str:

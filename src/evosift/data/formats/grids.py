@@ -28,10 +28,12 @@ class Grid:
         read_blocks: Callable[["Grid"], Iterable[Block]],
         point_is_decimal: bool,
         notes: Sequence[str] = (),
+        fewest_rows: int = 0,
     ) -> None:
         self.layout = layout
         self.width = len(layout.header)
         self.point_is_decimal = point_is_decimal
+        self.fewest_rows = fewest_rows
         self._read_blocks = read_blocks
         self._notes = [*notes, *layout.notes]
         self._rows: dict[str, list[int]] = defaultdict(list)

@@ -97,6 +97,7 @@ class _TextTable(OpenTable):
         return (as_frame(block, self.names) for block in self._grid.blocks(self.keeps_empty_rows))
 
     def _columns(self, places: Sequence[int], expected: Expected) -> tuple[list[Any], int, list[str]]:
+        check_size(self._grid.fewest_rows, len(places))
         blocks, rows, is_whole = [], 0, list(places) == list(range(len(self.names)))
         for block in self._grid.blocks(self.keeps_empty_rows):
             blocks.append(block if is_whole else block.select(places))
