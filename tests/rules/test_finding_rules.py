@@ -198,6 +198,16 @@ def test_a_seed_gives_one_result_on_any_number_of_threads():
     assert (np.random.get_state()[1] == before).all()  # noqa: NPY002
 
 
+def test_the_result_says_how_much_was_scanned():
+    X, rng = numbers(300, 400)
+    fit = RuleClassifier(random_state=0).fit(X, rng.integers(2, size=300)).fit_
+    assert fit.exhaustive == 2
+    assert fit.searched[:2] == (
+        "All pairs of the 400 columns were scanned.",
+        "All triples of the 400 columns were scanned, at their most even cuts.",
+    )
+
+
 def test_a_time_limit_marks_the_result_as_partial():
     X, rng = flags(500, 20)
     model = RuleClassifier(max_time=1e-6, random_state=0).fit(X, flipped(X.v0 == 1, 0.1, rng))

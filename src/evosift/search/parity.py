@@ -58,23 +58,27 @@ def scan_conditions(conditions: Conditions, labels: np.ndarray, budget: Budget) 
     """Scan each binary digit of the class codes: together they tell any two classes apart."""
     sides = [(labels >> digit & 1).astype(bool) for digit in range(min(int(labels.max()).bit_length(), 3))]
     found: dict[int, list[np.ndarray]] = {2: [np.empty((0, 2), int)], 3: [np.empty((0, 3), int)]}
-    columns = len(np.unique(conditions.coarse.column))
-    covered = dict.fromkeys(found, columns)
+    owners = conditions.coarse.column
+    covered = dict.fromkeys(found, owners)
     for side in sides:
         scanner = _Scanner(conditions, side, budget.share(1 / len(sides)))
         for order in found:
             hits, among = scanner.best(order)
             found[order].append(hits)
-            covered[order] = min(covered[order], among)
-    notes = tuple(_describe(order, among, columns) for order, among in covered.items() if order <= columns)
-    exhaustive = 1 if covered[2] < columns else 2 if covered[3] < columns else 3
+            covered[order] = min(covered[order], among, key=len)
+    notes = tuple(
+        _describe(order, among, owners) for order, among in covered.items() if order <= len(set(owners))
+    )
+    exhaustive = 1 if len(covered[2]) < len(owners) else 2 if len(covered[3]) < len(owners) else 3
     return Hits(_interleave(found[2]), _interleave(found[3]), Coverage(exhaustive, notes))
 
 
-def _describe(order: int, among: int, columns: int) -> str:
-    word = "pairs" if order == 2 else "triples"
+def _describe(order: int, scanned: np.ndarray, offered: np.ndarray) -> str:
+    """`scanned` and `offered` give the column of each condition."""
+    word, among, columns = "pairs" if order == 2 else "triples", len(set(scanned)), len(set(offered))
     if among == columns:
-        return f"All {word} of the {columns:,} columns were scanned."
+        coarsely = "" if len(scanned) == len(offered) else ", at their most even cuts"
+        return f"All {word} of the {columns:,} columns were scanned{coarsely}."
     if among:
         return f"{word.capitalize()} were scanned among the {among:,} most promising of {columns:,} columns."
     return f"The scan of {word} was cut short."
@@ -105,12 +109,12 @@ class _Scanner:
         """For each column, its strongest showing so far."""
         np.maximum.at(self.promise, self.ranges.column, self.moments[1] ** 2 * self.moments[2])
 
-    def best(self, order: int) -> tuple[np.ndarray, int]:
-        """The strongest combinations, and the number of columns among which all were tried."""
+    def best(self, order: int) -> tuple[np.ndarray, np.ndarray]:
+        """The strongest combinations, and the column of each condition among which all were tried."""
         chosen = self._affordable(order)
         columns = self.ranges.column[chosen]
         if len(np.unique(columns)) < order:
-            return np.empty((0, order), int), len(np.unique(columns))
+            return np.empty((0, order), int), columns
         scan = self._prepare(chosen, keep_pairs=order == 3)
         if order == 3:
             _scan_tile((scan, 2), (0, len(chosen)))
@@ -127,7 +131,7 @@ class _Scanner:
         ranked = np.argsort(-strengths, kind="stable")[: min(_KEPT, np.count_nonzero(strengths))]
         hits = chosen[members[ranked, -order:]]
         np.maximum.at(self.promise, self.ranges.column[hits], strengths[ranked, None])
-        return hits, len(np.unique(columns)) if len(tiles) == len(edges) - 1 else 0
+        return hits, columns if len(tiles) == len(edges) - 1 else columns[:0]
 
     @property
     def _cost(self) -> int:
