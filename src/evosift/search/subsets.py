@@ -48,8 +48,9 @@ def effort_for(genes: int, *, cheap: bool) -> Effort:
             exhaustive=64,
             opening=int(np.clip(10**7 // max(genes, 1), 64, 3000)),
             breadth=64,
-            lookahead=int(np.clip(genes // 3, 3, 10)),
-            leeway=2.0,
+            # Among thousands of columns, late gains are nearly always luck.
+            lookahead=int(np.clip(genes // 2, 3, 25 if genes <= 500 else 12)),
+            leeway=3.0,
         )
     return Effort(
         population=int(np.clip(genes // 3, 4, 16)),
