@@ -11,6 +11,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from evosift.kernels.llvm import count_bits, repeat
+
 PARITY_LANES = 16
 _I64 = ir.IntType(64)
 _DOUBLES = ir.VectorType(ir.DoubleType(), 64)
@@ -41,16 +43,10 @@ def _store(builder: Any, address: Any, value: Any) -> None:
     builder.store(value, builder.inttoptr(address, value.type.as_pointer()), align=1)
 
 
-def _splat(builder: Any, value: Any, lanes: int) -> Any:
-    empty = ir.Constant(ir.VectorType(value.type, lanes), ir.Undefined)
-    first = builder.insert_element(empty, value, ir.IntType(32)(0))
-    return builder.shuffle_vector(first, empty, ir.Constant(ir.VectorType(ir.IntType(32), lanes), None))
-
-
 def _difference_test(relation: str) -> Any:
     def difference_test(builder: Any, left: Any, right: Any, offset: Any) -> Any:
         difference = builder.fsub(_load(builder, left, _DOUBLES), _load(builder, right, _DOUBLES))
-        return builder.bitcast(builder.fcmp_ordered(relation, difference, _splat(builder, offset, 64)), _I64)
+        return builder.bitcast(builder.fcmp_ordered(relation, difference, repeat(builder, offset, 64)), _I64)
 
     return _operation(types.uint64, types.int64, types.int64, types.float64)(difference_test)
 
@@ -64,7 +60,7 @@ differs_by = _difference_test("==")
 def in_range(builder: Any, codes: Any, low: Any, high: Any) -> Any:
     """The word of the 64 `uint16` codes that lie from `low` to `high`."""
     short = ir.IntType(16)
-    start, span = (_splat(builder, builder.trunc(end, short), 64) for end in (low, builder.sub(high, low)))
+    start, span = (repeat(builder, builder.trunc(end, short), 64) for end in (low, builder.sub(high, low)))
     shifted = builder.sub(_load(builder, codes, ir.VectorType(short, 64)), start)
     return builder.bitcast(builder.icmp_unsigned("<=", shifted, span), _I64)
 
@@ -89,14 +85,11 @@ def number_at(builder: Any, address: Any) -> Any:
 def count_differences(builder: Any, out: Any, block: Any, prefix: Any, words: Any) -> None:
     """For 16 conditions stored word by word, write as float32 how many rows differ from `prefix`."""
     vector = ir.VectorType(_I64, PARITY_LANES)
-    ctpop = cgutils.get_or_insert_function(
-        builder.module, ir.FunctionType(vector, [vector]), f"llvm.ctpop.v{PARITY_LANES}i64"
-    )
     total = cgutils.alloca_once_value(builder, ir.Constant(vector, None))
     with cgutils.for_range(builder, words) as loop:
         word = _load(builder, builder.add(prefix, builder.mul(loop.index, _I64(8))), _I64)
         others = _load(builder, builder.add(block, builder.mul(loop.index, _I64(8 * PARITY_LANES))), vector)
-        counts = builder.call(ctpop, [builder.xor(others, _splat(builder, word, PARITY_LANES))])
+        counts = count_bits(builder, builder.xor(others, repeat(builder, word, PARITY_LANES)))
         builder.store(builder.add(builder.load(total), counts), total)
     narrow = builder.trunc(builder.load(total), ir.VectorType(ir.IntType(32), PARITY_LANES))
     _store(builder, out, builder.sitofp(narrow, ir.VectorType(ir.FloatType(), PARITY_LANES)))

@@ -13,13 +13,14 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
+from evosift.kernels.llvm import count_bits, repeat
+
 LANES = 16
 WORD_BITS = 32
 LONGEST_RUN = 31
 """A tally counts in bytes, which overflow after this many words."""
 
 _ALIGNMENT = 64
-_INDEX = ir.IntType(32)
 _WORDS = ir.VectorType(ir.IntType(WORD_BITS), LANES)
 _BYTES = ir.VectorType(ir.IntType(8), LANES * WORD_BITS // 8)
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
@@ -70,16 +71,9 @@ def _address(target: Any, builder: Any, signature: Any, arguments: Any, vector: 
     return builder.bitcast(item, vector.as_pointer())
 
 
-def _repeat(builder: Any, scalar: Any, vector: Any) -> Any:
-    first = builder.insert_element(vector(ir.Undefined), scalar, _INDEX(0))
-    return builder.shuffle_vector(first, first, _WORDS(None))
-
-
 def _as_floats(target: Any, builder: Any, signature: Any, arguments: Any) -> list[Any]:
     return [
-        value
-        if kind == _floats
-        else _repeat(builder, target.cast(builder, value, kind, types.float32), _FLOATS)
+        value if kind == _floats else repeat(builder, target.cast(builder, value, kind, types.float32), LANES)
         for value, kind in zip(arguments, signature.args, strict=True)
     ]
 
@@ -117,10 +111,8 @@ def _add_shared_bits(_context: Any, _count: Any, _lanes: Any, _word: Any) -> Any
     # Counting by bytes is one instruction on AVX-512 and NEON, and one table look-up on SSSE3 and AVX2.
     def generate(_target: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         tally, lanes, word = arguments
-        shared = builder.bitcast(builder.and_(lanes, _repeat(builder, word, _WORDS)), _BYTES)
-        name = f"llvm.ctpop.v{_BYTES.count}i8"
-        count = cgutils.get_or_insert_function(builder.module, ir.FunctionType(_BYTES, [_BYTES]), name)
-        return builder.add(tally, builder.call(count, [shared]))
+        shared = builder.bitcast(builder.and_(lanes, repeat(builder, word, LANES)), _BYTES)
+        return builder.add(tally, count_bits(builder, shared))
 
     return _tally(_tally, _words, types.uint32), generate
 
