@@ -11,7 +11,7 @@ from evosift.fitness.counter_propagation import CounterPropagation
 from evosift.fitness.filtering import MAX_ROWS, draw_rows
 from evosift.fitness.mutual_information import MutualInformation
 from evosift.fitness.relief import ReliefF
-from evosift.kernels.near_rows import count_neighbours, mean_distances
+from evosift.kernels.manhattan import count_neighbours, mean_distances
 
 FILTERS = [MutualInformation, ReliefF, CounterPropagation]
 

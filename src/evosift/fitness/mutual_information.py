@@ -6,7 +6,7 @@ from scipy.special import digamma
 from scipy.stats import entropy, rankdata
 
 from evosift.fitness.filtering import Filter, draw_rows
-from evosift.kernels.near_rows import count_neighbours
+from evosift.kernels.manhattan import count_neighbours
 
 
 class MutualInformation(Filter):

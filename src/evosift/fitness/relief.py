@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 
 from evosift.fitness.filtering import Filter, draw_rows, unit_range
-from evosift.kernels.near_rows import mean_distances
+from evosift.kernels.manhattan import mean_distances
 
 
 class ReliefF(Filter):
