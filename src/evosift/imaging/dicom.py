@@ -16,7 +16,7 @@ from evosift.imaging.morphology import connected_to_corners
 from evosift.imaging.settings import PADDING, check_size
 
 # Every scanner's padding is read as this one value.
-PADDED = -3024.0
+PADDING_FILL = -3024.0
 # A file saved without the preamble starts at its first tag, in group 2 or 8.
 _BARE_STARTS = (b"\x02\x00", b"\x08\x00")
 _NOT_SLICES = {"LOCALIZER", "SCREEN SAVE", "DOSE_INFO", "DOSE REPORT"}
@@ -69,7 +69,7 @@ def read_slice(path: str | PathLike[str]) -> Slice:
         hounsfield = np.round(modality_lut(stored, dataset).astype(float), 4)
         if not np.isfinite(hounsfield).all():
             raise InputError("damaged: its rescale slope or intercept is not a number")
-        hounsfield[(hounsfield <= PADDING) | _declared_padding(dataset, stored, hounsfield)] = PADDED
+        hounsfield[(hounsfield <= PADDING) | _declared_padding(dataset, stored, hounsfield)] = PADDING_FILL
         spacing = _numbers(dataset, "PixelSpacing", 2)
         meaning = [
             _numbers(dataset, name, 1) for name in ("RescaleSlope", "RescaleIntercept", "PixelPaddingValue")

@@ -48,7 +48,7 @@ class _Job:
 
 
 @dataclass(slots=True)
-class _Outcome:
+class _Measured:
     features: np.ndarray | None = None
     problem: str = ""
     digest: bytes = b""
@@ -106,38 +106,39 @@ def texture_table(
     headers, skipped = _read_headers(root, files)
     found = labeller(headers)
     skipped |= found.missing
-    job = _Job(root, masks, settings, set() if preview is None else sheet.spread(list(found.values)))
-    outcomes = {}
-    for file, outcome in zip(found.values, map_tasks(_work, job, list(found.values), n_jobs), strict=True):
-        outcomes[file] = outcome
-        report(len(outcomes), len(found.values))
-    tiles = [outcome.tile for outcome in outcomes.values() if outcome.tile]
+    labelled = list(found.values)
+    job = _Job(root, masks, settings, set() if preview is None else sheet.spread(labelled))
+    results = {}
+    for file, result in zip(labelled, map_tasks(_measure_file, job, labelled, n_jobs), strict=True):
+        results[file] = result
+        report(len(results), len(labelled))
+    tiles = [result.tile for result in results.values() if result.tile]
     if preview is not None and tiles:
         sheet.write_sheet(tiles, Path(preview))
-    return _collect(outcomes, headers, found, skipped, settings)
+    return _collect(results, headers, found, skipped, settings)
 
 
 def _collect(
-    outcomes: Mapping[str, _Outcome],
+    results: Mapping[str, _Measured],
     headers: Mapping[str, Header],
     found: Labels,
     skipped: dict[str, str],
     settings: Settings,
 ) -> TextureResult:
-    skipped = skipped | {file: outcome.problem for file, outcome in outcomes.items() if outcome.problem}
-    skipped |= _repeats(outcomes, found)
+    skipped = skipped | {file: result.problem for file, result in results.items() if result.problem}
+    skipped |= _repeats(results, found)
     patients, notes = name_patients(headers, found.patients)
-    kept = [file for file in outcomes if file not in skipped]
+    kept = [file for file in results if file not in skipped]
     table = pd.DataFrame(
         [(_shown(file), _shown(patients[file])) for file in kept], columns=["file", "patient"]
     )
-    features = pd.DataFrame([outcomes[file].features for file in kept], columns=FEATURE_NAMES, dtype=float)
-    outcome_columns = pd.DataFrame([found.values[file] for file in kept], columns=found.columns)
+    features = pd.DataFrame([results[file].features for file in kept], columns=FEATURE_NAMES, dtype=float)
+    label_columns = pd.DataFrame([found.values[file] for file in kept], columns=found.columns)
     reasons = pd.DataFrame(
         [tuple(map(_shown, item)) for item in sorted(skipped.items())], columns=["file", "reason"]
     )
     return TextureResult(
-        pd.concat([table, features, outcome_columns], axis=1), reasons, found.notes + notes, settings
+        pd.concat([table, features, label_columns], axis=1), reasons, found.notes + notes, settings
     )
 
 
@@ -193,26 +194,26 @@ def _read_headers(root: Path, files: list[str]) -> tuple[dict[str, Header], dict
     return headers, skipped
 
 
-def _work(job: _Job, file: str) -> _Outcome:
-    outcome, ct, mask = _Outcome(), None, None
+def _measure_file(job: _Job, file: str) -> _Measured:
+    result, ct, mask = _Measured(), None, None
     try:
         ct = read_slice(job.root / file)
         region = mask_for(file, job.masks) if job.masks else segment_lungs(ct.hounsfield, ct.spacing)
-        outcome.features = np.array(measure(ct.hounsfield, region, job.settings))
-        outcome.digest, mask = ct.digest, region
+        result.features = np.array(measure(ct.hounsfield, region, job.settings))
+        result.digest, mask = ct.digest, region
     except InputError as error:
-        outcome.problem = str(error)
+        result.problem = str(error)
     if ct and file in job.previewed:
-        outcome.tile = sheet.draw_tile(ct.hounsfield, mask, _shown(file), _shown(outcome.problem))
-    return outcome
+        result.tile = sheet.draw_tile(ct.hounsfield, mask, _shown(file), _shown(result.problem))
+    return result
 
 
-def _repeats(outcomes: Mapping[str, _Outcome], labels: Labels) -> dict[str, str]:
+def _repeats(results: Mapping[str, _Measured], labels: Labels) -> dict[str, str]:
     """Reasons to skip the copies of a slice, which would otherwise land on both sides of a split."""
     copies = defaultdict(list)
-    for file, outcome in outcomes.items():
-        if not outcome.problem:
-            copies[outcome.digest].append(file)
+    for file, result in results.items():
+        if not result.problem:
+            copies[result.digest].append(file)
     reasons: dict[str, str] = {}
     for first, *others in copies.values():
         reasons |= dict.fromkeys(others, f"duplicate: the same slice as {first}")

@@ -12,6 +12,7 @@ import pandas as pd
 
 from evosift.data.names import find_columns, refuse_repeated
 from evosift.data.reading import read_table
+from evosift.data.table import as_text
 from evosift.data.wording import listed
 from evosift.errors import InputError
 from evosift.imaging.dicom import Header
@@ -58,7 +59,7 @@ class LabelTable:
         for name in (self.target, *keys.values()):
             refuse_repeated(name, table.attrs.get("repeated_names", ()))
         self.values = table[[*dict.fromkeys(name for name in keep if name != self.target), self.target]]
-        self.keys = {key: [_text(cell) for cell in table[column]] for key, column in keys.items()}
+        self.keys = {key: _as_typed(table[column]) for key, column in keys.items()}
         self.patients = self.keys.get("patient", [""] * len(table))
 
     def rows(self, root: Path, home: Path, headers: Mapping[str, Header]) -> dict[str, list[int]]:
@@ -150,11 +151,8 @@ def _choose_target(columns: list[str]) -> str:
     return likely[0]
 
 
-def _text(cell: Any) -> str:
-    """A key as it was typed: whole numbers in a column with gaps arrive as floats."""
-    if pd.isna(cell):
-        return ""
-    return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell).strip()
+def _as_typed(cells: pd.Series) -> list[str]:
+    return ["" if pd.isna(cell) else as_text(cell).strip() for cell in cells]
 
 
 def _squeezed(name: object) -> str:

@@ -41,7 +41,7 @@ def segment_lungs(image: ArrayLike, spacing: float | tuple[float, float] | None 
     pitch = _pitch(spacing, image.shape)
     steps = np.clip(np.rint(CELL / pitch), 1, image.shape).astype(int)
     cell = pitch * steps
-    coarse = _shrink(image, steps)
+    coarse = _block_means(image, steps)
     air, outside = sort_air(coarse, cell)
     if np.bincount(ndimage.label(air)[0][air], minlength=1).max() * cell.prod() < SMALLEST_LUNG:
         raise InputError("no lung")
@@ -58,8 +58,8 @@ def _pitch(spacing: float | tuple[float, float] | None, shape: tuple[int, ...]) 
     return np.broadcast_to(pitch, 2)
 
 
-def _shrink(image: np.ndarray, steps: np.ndarray) -> np.ndarray:
-    """Block means, which are NaN wherever a block holds padding."""
+def _block_means(image: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    """The image on the coarse grid, NaN wherever a block holds padding."""
     unseen = ~(image > PADDING)
     corner = image[0, 0]
     if PADDING < corner <= AIR_HU and (image[[0, -1, -1], [-1, 0, -1]] == corner).all():
