@@ -25,6 +25,8 @@ __all__ = ["dehaas", "dehaas_network", "dehaas_selector", "huang", "sivakumar"]
 
 TRANSFORMS = ("none", "pca", "lda", "both")
 MOST_INDIVIDUALS = 100_000
+_LUCKY_SUBSETS = 15
+"""DeHaas et al. size the population so that this many first subsets hold all the true columns."""
 
 # Table 4. Its limit of 20 s is a number of generations here, so that a seed gives one result on any machine.
 _DEHAAS_GP = TreeSettings(
@@ -90,7 +92,7 @@ def dehaas_selector(
         raise InputError(
             "density and intersection_rate are shares of 1, and true_features and tournament_size at least 1"
         )
-    if MOST_INDIVIDUALS * density**true_features < 15:
+    if MOST_INDIVIDUALS * density**true_features < _LUCKY_SUBSETS:
         raise InputError(f"this needs a population above {MOST_INDIVIDUALS:,}; raise density")
     strategy = Strategy(
         select=partial(tournament, size=tournament_size),
@@ -102,7 +104,7 @@ def dehaas_selector(
     return GeneticSelector(
         fitness=fitness,
         strategy=Recipe(strategy, density=density),
-        population_size=ceil(15 / density**true_features),
+        population_size=ceil(_LUCKY_SUBSETS / density**true_features),
         generations=20,
         n_jobs=n_jobs,
         random_state=random_state,
