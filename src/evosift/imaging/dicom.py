@@ -13,7 +13,7 @@ import numpy as np
 from evosift.errors import InputError, import_extra
 from evosift.imaging.decoder import decode
 from evosift.imaging.morphology import connected_to_corners
-from evosift.imaging.settings import PADDING, check_size
+from evosift.imaging.slices import PADDING, check_size
 
 # Every scanner's padding is read as this one value.
 PADDING_FILL = -3024.0

@@ -6,7 +6,8 @@ from numpy.typing import ArrayLike
 from evosift.errors import InputError
 from evosift.imaging import formulas
 from evosift.imaging.segmentation import segment_lungs
-from evosift.imaging.settings import BIN_WIDTH, PADDING, WIENER, WINDOW, Settings, as_slice, size_text
+from evosift.imaging.settings import BIN_WIDTH, WIENER, WINDOW, Settings
+from evosift.imaging.slices import PADDING, as_slice, size_text
 from evosift.kernels.texture import count_texture, local_moments
 
 

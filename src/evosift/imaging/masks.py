@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image
 
 from evosift.errors import InputError
-from evosift.imaging.settings import check_size
+from evosift.imaging.slices import check_size
 
 _SUFFIXES = (".png", ".npy", ".tif", ".tiff", ".bmp")
 

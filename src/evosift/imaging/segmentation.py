@@ -7,7 +7,7 @@ from scipy import ndimage
 from evosift.errors import InputError
 from evosift.imaging.air import sort_air
 from evosift.imaging.morphology import connected_to_corners, grown
-from evosift.imaging.settings import PADDING, as_slice
+from evosift.imaging.slices import PADDING, as_slice
 
 # Shapes are found on a grid of about this pitch, which also averages away the noise.
 CELL = 1.5

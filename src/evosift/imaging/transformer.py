@@ -12,7 +12,8 @@ from evosift.imaging.dicom import read_slice
 from evosift.imaging.features import measure
 from evosift.imaging.formulas import FEATURE_NAMES
 from evosift.imaging.segmentation import segment_lungs
-from evosift.imaging.settings import BIN_WIDTH, WIENER, WINDOW, Settings, as_slice
+from evosift.imaging.settings import BIN_WIDTH, WIENER, WINDOW, Settings
+from evosift.imaging.slices import as_slice
 from evosift.parallel import map_tasks
 
 
