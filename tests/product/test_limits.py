@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from evosift import InputError, RuleClassifier, read_table
+from evosift import InputError, RuleClassifier, read_table, simulate
 from evosift.data import binning, settings
 from evosift.data.formats import delimited, sources
 from evosift.estimators import selector
@@ -34,6 +34,7 @@ LIMITS = {
     'Subsets tried by `strategy="exhaustive"`': selector.MOST_SUBSETS,
     "Columns for `evosift compare`": comparison.MOST_COLUMNS,
     "Grey levels of a texture": imaging.MAX_LEVELS,
+    "Rows of a simulated problem": simulate._MOST_ROWS,
     "Size of `model.json`": saving.MAX_BYTES >> 20,
     "Levels of nesting in a rule": saving.MAX_DEPTH,
     "Classes in a model file": saving.MAX_CLASSES,

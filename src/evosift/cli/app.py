@@ -41,6 +41,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         _fail(str(error), USER_MISTAKE)
     except OSError as error:
         _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), USER_MISTAKE)
+    except MemoryError:
+        _fail("there is not enough memory for this input; try fewer rows, columns or --jobs", USER_MISTAKE)
     except KeyboardInterrupt:
         _fail("interrupted", INTERRUPTED)
 
