@@ -12,6 +12,7 @@ from evosift.data import binning, settings
 from evosift.data.formats import delimited, sources
 from evosift.estimators import selector
 from evosift.imaging import settings as imaging
+from evosift.imaging import slices
 from evosift.rules import saving
 from evosift.search import sample, scanning
 from evosift.search.exhaustive import inputs
@@ -24,7 +25,7 @@ LIMITS = {
     "Cells of a table": settings.MAX_CELLS,
     "Characters in a line of text": settings.MAX_LINE,
     "A gzipped file once unpacked, or standard input": sources.MAX_UNPACKED >> 30,
-    "Pixels along a side of a CT slice": imaging.MAX_SIDE,
+    "Pixels along a side of a CT slice": slices.MAX_SIDE,
     "Classes of an outcome, for a rule model": sample.MAX_CLASSES,
     "Classes of an outcome, for a scan": inputs.MOST_CLASSES,
     "Different answers in a text column": binning.MAX_LEVELS,
