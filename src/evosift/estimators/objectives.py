@@ -112,7 +112,7 @@ def filter_objective(
     numbers, owners = gapless(table.X)
     fitness = build_fitness(factory, Rows(numbers, table.y, table.weight), training, rng)
     # The built-in filters average over at most 2,000 rows. Nothing is known of another's scale.
-    wobble = 0.25 / np.sqrt(min(len(numbers), 2000)) if named else 0.0
+    wobble = 0.625 / np.sqrt(min(len(numbers), 2000)) if named else 0.0
     return Objective(Spread(OneScore(fitness, n_jobs), owners), wobble=wobble)
 
 
