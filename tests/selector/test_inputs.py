@@ -20,6 +20,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 from evosift import GeneticSelector, GeneticWeighter, InputError
+from evosift.estimators.encoding import Encoder
 
 
 def table(rows=150, columns=8, causes=(1, 4)):
@@ -242,3 +243,21 @@ def test_a_fitted_estimator_is_left_as_it_was(search):
     before = pickle.dumps(model)
     search(model, cv=2, generations=1).fit(X, y)
     assert pickle.dumps(model) == before
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        GeneticSelector(GaussianNB(), random_state=0),
+        GeneticSelector(GaussianNB(), rotation="pca", random_state=0),
+        GeneticWeighter(generations=1, random_state=0),
+        Encoder(),
+    ],
+    ids=repr,
+)
+def test_numbered_columns_in_another_order_are_refused(step):
+    X, y = table(columns=3, causes=[0])
+    frame = pd.DataFrame(X, columns=[100, 101, 102])
+    np.testing.assert_array_equal(step.fit(frame, y).transform(frame), step.transform(X))
+    with pytest.raises(InputError, match="102 where it had 100"):
+        step.transform(frame.iloc[:, ::-1])

@@ -1,12 +1,14 @@
-"""The columns that a user's settings name."""
+"""The columns that a user names, in settings and in X."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.compose import ColumnTransformer
 
+from evosift.data.table import has_column_names
 from evosift.errors import InputError, require_columns
 
 
@@ -57,3 +59,18 @@ def refuse_named_columns(estimator: Any, fixed: set[Any]) -> None:
                     f"the ColumnTransformer's step {name!r} names columns that a subset may lack; choose "
                     "them by dtype with make_column_selector, or list them in fixed_features"
                 )
+
+
+def unchecked_names(X: Any) -> list[Any]:
+    """X's column names if they are not text, as scikit-learn compares only those that are."""
+    names = list(X.columns) if has_column_names(X) else []
+    return [] if all(isinstance(name, str) for name in names) else names
+
+
+def refuse_moved_columns(fitted: list[Any], X: Any) -> None:
+    """Columns are taken by position, so the `unchecked_names` of new rows must be the `fitted` ones."""
+    for seen, given in zip(fitted, unchecked_names(X), strict=False):
+        if seen != given and not (pd.isna(seen) and pd.isna(given)):
+            raise InputError(
+                f"X has the column {given!r} where it had {seen!r} in fit; keep the same columns in order"
+            )

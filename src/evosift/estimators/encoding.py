@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from evosift.data.table import Table, as_frame
 from evosift.errors import InputError
+from evosift.estimators.column_choices import refuse_moved_columns, unchecked_names
 from evosift.fitness.relevance import gapless, indicators
 
 
@@ -21,6 +22,7 @@ class Encoder(TransformerMixin, BaseEstimator):
             unit = "feature" if len(frame) else "sample"
             raise InputError(f"X has 0 {unit}(s) (shape={frame.shape}) while a minimum of 1 is required.")
         validate_data(self, X, skip_check_array=True)
+        self._unchecked_names = unchecked_names(X)
         table = Table.from_frame(frame)
         numbers, self.owners_ = indicators(table)
         self.columns_, self.medians_ = table.columns, np.median(gapless(numbers)[0], axis=0)
@@ -33,6 +35,7 @@ class Encoder(TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         frame = as_frame(X)
         validate_data(self, X, skip_check_array=True, reset=False)
+        refuse_moved_columns(self._unchecked_names, X)
         frame = frame.set_axis([column.name for column in self.columns_], axis=1)
         values = Table.matching(frame, self.columns_).values[self.owners_].T
         marked = (values == self.answers_) | (np.isnan(values) & np.isnan(self.answers_))

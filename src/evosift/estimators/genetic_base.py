@@ -13,6 +13,7 @@ from sklearn.utils.validation import validate_data
 
 from evosift.data.table import as_frame, has_column_names
 from evosift.errors import InputError
+from evosift.estimators.column_choices import unchecked_names
 from evosift.estimators.parameters import COMMON, HasMethods, StrOptions, count, positive
 from evosift.estimators.rotation import KINDS, Rotation
 from evosift.estimators.training import Training
@@ -61,6 +62,7 @@ class GeneticBase(BaseEstimator):
             raise InputError("give an estimator or a fitness, not both")
         if y is None:
             raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None")
+        self._unchecked_names = unchecked_names(X)
         if has_column_names(X):
             X = as_frame(validate_data(self, X, skip_check_array=True))
             if len(X) < 2 or not X.shape[1]:

@@ -18,7 +18,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from evosift.data.table import has_column_names
 from evosift.errors import InputError
-from evosift.estimators.column_choices import groups_of, positions, refuse_named_columns
+from evosift.estimators.column_choices import groups_of, positions, refuse_moved_columns, refuse_named_columns
 from evosift.estimators.genetic_base import ANY_ARRAY, SHARED, GeneticBase
 from evosift.estimators.objectives import (
     FILTERS,
@@ -164,6 +164,7 @@ class GeneticSelector(SelectorMixin, MetaEstimatorMixin, GeneticBase):
     def transform(self, X: Any) -> Any:
         """Keep the chosen columns. A DataFrame stays one, with its names and types."""
         check_is_fitted(self)
+        refuse_moved_columns(self._unchecked_names, X)
         if self.rotation_ is not None:
             return self.rotation_.transform(X)[:, self.support_]
         if has_column_names(X):

@@ -15,6 +15,7 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from evosift.errors import InputError
+from evosift.estimators.column_choices import refuse_moved_columns
 from evosift.estimators.genetic_base import SHARED, GeneticBase
 from evosift.estimators.objectives import Objective, build_fitness, model_objective
 from evosift.estimators.parameters import StrOptions, check_parameters, generator
@@ -114,6 +115,7 @@ class GeneticWeighter(TransformerMixin, MetaEstimatorMixin, GeneticBase):
     def transform(self, X: Any) -> np.ndarray:
         """Scale and rotate the columns as in `fit`, and multiply them by their weights."""
         check_is_fitted(self)
+        refuse_moved_columns(self._unchecked_names, X)
         X = self._prepare(validate_data(self, X, ensure_all_finite=False, reset=False), fitting=False)
         return (X if self.rotation_ is None else self.rotation_.transform(X)) * self.weights_
 
