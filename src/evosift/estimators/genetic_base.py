@@ -80,10 +80,7 @@ class GeneticBase(BaseEstimator):
 
     def _rotated_names(self, input_features: Any) -> np.ndarray:
         names = OneToOneFeatureMixin.get_feature_names_out(self, input_features)
-        if self.rotation_ is None:
-            return names
-        prefix = "pca" if self.rotation_.kind == "pca" else "lda"
-        return np.array([f"{prefix}{axis}" for axis in range(self.rotation_.axes_.shape[1])], object)
+        return names if self.rotation_ is None else self.rotation_.get_feature_names_out()
 
     @contextmanager
     def _watching(self, ledger: Ledger, generations: int, patience: int | None) -> Iterator[Watch]:

@@ -3,7 +3,7 @@
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.utils import Tags
@@ -14,7 +14,7 @@ from evosift.estimators.parameters import StrOptions, check_parameters
 KINDS = StrOptions({"pca", "lda", "both"})
 
 
-class Rotation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class Rotation(TransformerMixin, BaseEstimator):
     """Centre the rows and rotate them, keeping every distance between training rows.
 
     Parameters
@@ -40,12 +40,16 @@ class Rotation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
             discriminants = LinearDiscriminantAnalysis().fit((X - self.mean_) @ axes, y).scalings_
             axes = axes @ np.linalg.qr(discriminants, mode="complete").Q
         self.axes_ = axes
-        self._n_features_out = axes.shape[1]
         return self
 
     def transform(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
         return (validate_data(self, X, dtype=np.float64, reset=False) - self.mean_) @ self.axes_
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        check_is_fitted(self)
+        prefix = "pca" if self.kind == "pca" else "lda"
+        return np.array([f"{prefix}{axis}" for axis in range(self.axes_.shape[1])], object)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -160,7 +160,6 @@ class TransformedClassifier(ClassifierMixin, BaseEstimator):
             add(StandardScaler())
         if self.rotation:
             add(Rotation(self.rotation))
-            names = np.array([f"{'pca' if self.rotation == 'pca' else 'lda'}{i}" for i in range(len(names))])
             add(_Varying(below=1e-12))
         if self.products:
             add(_Products())
