@@ -251,7 +251,8 @@ def test_limits(read, monkeypatch, module, limit):
 
 
 def test_undecodable_text_gets_one_message_and_no_guess(tmp_path, caplog):
-    (tmp_path / "a.csv").write_bytes("имя,город\nЃорѓи,Скопје\n".encode("cp1251"))
+    # Windows-1252 has no letter at 0x81.
+    (tmp_path / "a.csv").write_bytes(b"name,town\n\x81\xee\xf0\x83\xe8,\xd1\xea\xee\xef\xbc\xe5\n")
     with pytest.raises(InputError, match="name its code page with --encoding"):
         read_table(tmp_path / "a.csv")
     assert not caplog.records

@@ -104,8 +104,8 @@ def reach(finding: Finding) -> list[str]:
 
 def reach_introduction(finding: Finding) -> str:
     return (
-        f"Weaker effects are not ruled out. With {size(finding.rows, finding.groups)}, a rule that splits the "
-        "rows in half would usually have been found if the halves differed by about:"
+        f"Weaker effects are not ruled out. With {size(finding.rows, finding.groups)}, a rule that splits "
+        "the rows in half would usually have been found if the halves differed by about:"
     )
 
 
