@@ -4,7 +4,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from importlib import import_module
 from inspect import signature
 from math import prod
 from typing import Any
@@ -17,20 +16,23 @@ from sklearn.base import BaseEstimator, clone, is_classifier
 from evosift.data.table import as_frame
 from evosift.errors import InputError
 from evosift.estimators.training import Training
+from evosift.fitness.counter_propagation import CounterPropagation
+from evosift.fitness.filtering import MAX_ROWS
 from evosift.fitness.folds import FoldScorer, Rows, Split
 from evosift.fitness.general import GeneralScorer
+from evosift.fitness.mutual_information import MutualInformation
 from evosift.fitness.relevance import class_codes, gapless
+from evosift.fitness.relief import ReliefF
 from evosift.fitness.soft_accuracy import can_soften
 from evosift.fitness.stand_ins import is_additive, may_take_anything
 from evosift.fitness.wrapper import Fitness, OneScore, Spread, model_scorer
 from evosift.search.interactions import evidence_search
 
 FILTERS = {
-    "mutual_information": "MutualInformation",
-    "relief": "ReliefF",
-    "counter_propagation": "CounterPropagation",
+    "mutual_information": MutualInformation,
+    "relief": ReliefF,
+    "counter_propagation": CounterPropagation,
 }
-"""Each name is also that of the module which holds the class."""
 _ROWS_SCANNED = 2000
 _ROWS_RESHUFFLED, _CELLS_RESHUFFLED = 1000, 1_000_000
 
@@ -108,11 +110,11 @@ def filter_objective(
 ) -> Objective:
     """A filter, given by name or as a factory. It sees text as 0/1 columns that follow their owner."""
     named = isinstance(choice, str)
-    factory = getattr(import_module(f"evosift.fitness.{choice}"), FILTERS[choice]) if named else choice
+    factory = FILTERS[choice] if named else choice
     numbers, owners = gapless(table.X)
     fitness = build_fitness(factory, Rows(numbers, table.y, table.weight), training, rng)
-    # The built-in filters average over at most 2,000 rows. Nothing is known of another's scale.
-    wobble = 0.625 / np.sqrt(min(len(numbers), 2000)) if named else 0.0
+    # The built-in filters average over a sample of the rows. Nothing is known of another's scale.
+    wobble = 0.625 / np.sqrt(min(len(numbers), MAX_ROWS)) if named else 0.0
     return Objective(Spread(OneScore(fitness, n_jobs), owners), wobble=wobble)
 
 

@@ -6,10 +6,23 @@ from typing import Any
 import numpy as np
 from sklearn.utils._param_validation import HasMethods, Interval, StrOptions, validate_parameter_constraints
 
-__all__ = ["COMMON", "HasMethods", "StrOptions", "check_parameters", "count", "generator", "positive", "share"]
+__all__ = [
+    "COMMON",
+    "HasMethods",
+    "StrOptions",
+    "check_parameters",
+    "count",
+    "generator",
+    "non_negative",
+    "positive",
+]
 
 COMMON: dict[str, list[Any]] = {
-    "n_jobs": [Interval(Integral, 1, None, closed="left"), Interval(Integral, None, -1, closed="right"), None],
+    "n_jobs": [
+        Interval(Integral, 1, None, closed="left"),
+        Interval(Integral, None, -1, closed="right"),
+        None,
+    ],
     "random_state": ["random_state", np.random.Generator],
     "verbose": ["verbose"],
 }
@@ -23,8 +36,8 @@ def positive() -> Interval:
     return Interval(Real, 0, None, closed="neither")
 
 
-def share() -> Interval:
-    return Interval(Real, 0, 1, closed="both")
+def non_negative() -> Interval:
+    return Interval(Real, 0, None, closed="left")
 
 
 def check_parameters(estimator: Any) -> None:

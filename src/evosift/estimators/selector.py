@@ -4,7 +4,6 @@ import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from numbers import Real
 from time import monotonic
 from typing import Any, ClassVar, Self
 
@@ -27,7 +26,7 @@ from evosift.estimators.objectives import (
     filter_objective,
     model_objective,
 )
-from evosift.estimators.parameters import Interval, StrOptions, check_parameters, count, generator
+from evosift.estimators.parameters import StrOptions, check_parameters, count, generator, non_negative
 from evosift.estimators.training import Training
 from evosift.fitness.evidence import THRESHOLD
 from evosift.fitness.folds import Rows
@@ -93,7 +92,7 @@ class GeneticSelector(SelectorMixin, MetaEstimatorMixin, GeneticBase):
         "max_features": [count(1), None],
         "fixed_features": ["array-like", set, str, None],
         "feature_groups": ["array-like", dict, None],
-        "tolerance": [Interval(Real, 0, None, closed="left")],
+        "tolerance": [non_negative()],
         "strategy": [StrOptions({"auto", "exhaustive"}), Recipe],
     }
 

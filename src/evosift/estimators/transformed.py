@@ -1,7 +1,6 @@
 """Huang et al.'s system: rotate the columns, weight or select the axes, and classify."""
 
 from functools import partial
-from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -17,10 +16,10 @@ from evosift.errors import InputError
 from evosift.estimators.encoding import Encoder
 from evosift.estimators.parameters import (
     COMMON,
-    Interval,
     StrOptions,
     check_parameters,
     generator,
+    non_negative,
     positive,
 )
 from evosift.estimators.rotation import KINDS, Rotation
@@ -70,7 +69,7 @@ class TransformedClassifier(ClassifierMixin, BaseEstimator):
         "rotation": [KINDS, None],
         "standardise": ["boolean"],
         "ridge": [positive()],
-        "margin": [Interval(Real, 0, None, closed="left")],
+        "margin": [non_negative()],
         "products": ["boolean"],
         "random_state": COMMON["random_state"],
     }
