@@ -171,9 +171,8 @@ class GeneticSelector(SelectorMixin, MetaEstimatorMixin, GeneticBase):
             columns = np.flatnonzero(self.support_).tolist()
             return X.iloc[:, columns] if hasattr(X, "iloc") else X[:, columns]
         finite = self._fitted_to_plain and not get_tags(self).input_tags.allow_nan
-        return validate_data(self, X, **{**ANY_ARRAY, "ensure_all_finite": finite}, reset=False)[
-            :, self.support_
-        ]
+        X = validate_data(self, X, **{**ANY_ARRAY, "ensure_all_finite": finite}, reset=False)
+        return X[:, self.support_]
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         check_is_fitted(self)
@@ -240,9 +239,7 @@ class GeneticSelector(SelectorMixin, MetaEstimatorMixin, GeneticBase):
                 search.follow(self.strategy, limited=self.min_features > 1 or self.max_features is not None)
             else:
                 search.try_all()
-        return (
-            ledger if scorer is objective.scorer else ledger.judged_by(objective.scorer, ledger.front()[::-1])
-        )
+        return ledger.judged_by(objective.scorer, ledger.front()[::-1])
 
     def _keep(self, chosen: Entry, front: list[Entry], names: list[Any], space: SubsetSpace) -> None:
         self.support_, self.best_score_ = chosen.individual, chosen.score

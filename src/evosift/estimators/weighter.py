@@ -126,9 +126,7 @@ class GeneticWeighter(TransformerMixin, MetaEstimatorMixin, GeneticBase):
     def _parts(self, y: np.ndarray) -> tuple[list[Any], Any]:
         """The steps before the weights, and the model after them."""
         if self.estimator is None and self.fitness is None:
-            return [StandardScaler()], KNeighborsClassifier() if not is_measurement(
-                y
-            ) else KNeighborsRegressor()
+            return [StandardScaler()], KNeighborsRegressor() if is_measurement(y) else KNeighborsClassifier()
         return split_preparation(self.estimator)
 
     def _prepare(self, X: Any, *, fitting: bool) -> np.ndarray:
@@ -148,9 +146,7 @@ class GeneticWeighter(TransformerMixin, MetaEstimatorMixin, GeneticBase):
                 follow_recipe(self.strategy, table.X.shape[1], size, ledger, watch, rng)
             else:
                 search_weights(relevance(table.X, table.y), size, ledger, watch, rng)
-        return (
-            ledger if scorer is objective.scorer else ledger.judged_by(objective.scorer, ledger.front()[-1:])
-        )
+        return ledger.judged_by(objective.scorer, ledger.front()[-1:])
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

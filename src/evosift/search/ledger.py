@@ -78,7 +78,9 @@ class Ledger:
         return front
 
     def judged_by(self, scorer: FoldScorer, entries: list[Entry]) -> "Ledger":
-        """A ledger of these entries alone, under another scorer. If time is short, the first come first."""
+        """This ledger if the scorer is its own, or else a new one of `entries`, scored in their order."""
+        if scorer is self.scorer:
+            return self
         judged = Ledger(scorer, deadline=self._deadline)
         if entries:
             judged(np.array([entry.individual for entry in entries]))
