@@ -11,7 +11,7 @@ from benchmarks.papers.page import beside, run
 from evosift import presets
 from evosift.estimators.encoding import Encoder
 from evosift.estimators.transformed import LEAST_RIDGE
-from evosift.fitness.held_out import CLASSIFIERS, HeldOut
+from evosift.fitness.held_out import CLASSIFIERS, HeldOutAccuracy
 from evosift.study.comparison import compare
 from evosift.study.comparison_statistics import paired_test
 
@@ -154,7 +154,9 @@ def terrain(page, classifier, name, seed):
         X, y
     )
     codes, spreads = np.unique(y, return_inverse=True)[1], X[model.training_rows_].std(axis=0)
-    fitness = HeldOut(X / spreads, codes, folds=model.search_.cv, classifier=classifier, ridge=model.ridge)
+    fitness = HeldOutAccuracy(
+        X / spreads, codes, folds=model.search_.cv, classifier=classifier, ridge=model.ridge
+    )
     masks = (np.arange(1, 2 ** X.shape[1])[:, None] >> np.arange(X.shape[1]) & 1).astype(bool)
     scores = np.concatenate([fitness(part) for part in np.array_split(masks, 32)])
     return masks.sum(axis=1), 100 * scores, len(model.features_), 100 * model.search_.best_score_

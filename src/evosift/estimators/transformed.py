@@ -26,7 +26,7 @@ from evosift.estimators.rotation import KINDS, Rotation
 from evosift.estimators.selector import GeneticSelector
 from evosift.estimators.weighter import GeneticWeighter
 from evosift.fitness.folds import Split
-from evosift.fitness.held_out import CLASSIFIERS, NEIGHBOURS, HeldOut, predictor
+from evosift.fitness.held_out import CLASSIFIERS, NEIGHBOURS, HeldOutAccuracy, predictor
 
 LEAST_RIDGE = 1e-5
 """Just enough to invert a singular covariance matrix of standardised axes."""
@@ -114,7 +114,9 @@ class TransformedClassifier(ClassifierMixin, BaseEstimator):
         self.search_: Any = None
         self._individual = np.ones(len(names), bool)
         if self.search is not None:
-            fitness = partial(HeldOut, classifier=self.classifier, ridge=self.ridge, margin=self.margin)
+            fitness = partial(
+                HeldOutAccuracy, classifier=self.classifier, ridge=self.ridge, margin=self.margin
+            )
             search = clone(self.search).set_params(fitness=fitness, cv=[(train, test)], random_state=rng)
             # As text, many class codes are not mistaken for a measurement.
             self.search_ = search.fit(axes, np.char.zfill(codes.astype(str), 9))

@@ -48,7 +48,7 @@ class _PlugIn:
         return posteriors + self._log_priors[:, None, None]
 
 
-class HeldOut:
+class HeldOutAccuracy:
     """Accuracy on the testing rows, plus `margin` times the mean lead of the true class, from -1 to 1."""
 
     def __init__(

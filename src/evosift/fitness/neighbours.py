@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from evosift.fitness.folds import by_column
-from evosift.kernels.nearest import nearest_rows
+from evosift.kernels.euclidean import nearest_rows
 
 
 class Neighbours:
