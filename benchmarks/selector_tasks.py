@@ -20,8 +20,8 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn_genetic import GAFeatureSelectionCV
 
 from evosift import GeneticSelector
+from evosift.fitness.encoding import gapless
 from evosift.fitness.folds import Rows
-from evosift.fitness.relevance import gapless
 from evosift.fitness.wrapper import model_scorer
 
 MODELS = {

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from evosift.data.table import Table, as_frame
 from evosift.errors import InputError
 from evosift.estimators.column_choices import refuse_moved_columns, unchecked_names
-from evosift.fitness.relevance import gapless, indicators
+from evosift.fitness.encoding import gapless, indicators
 
 
 class Encoder(TransformerMixin, BaseEstimator):

@@ -17,8 +17,8 @@ from evosift.estimators.column_choices import unchecked_names
 from evosift.estimators.parameters import COMMON, HasMethods, StrOptions, count, positive
 from evosift.estimators.rotation import KINDS, Rotation
 from evosift.estimators.training import Training
+from evosift.fitness.encoding import class_codes
 from evosift.fitness.folds import Rows
-from evosift.fitness.relevance import class_codes
 from evosift.search.ledger import Ledger
 from evosift.search.watch import Watch
 

@@ -17,11 +17,11 @@ from evosift.data.table import as_frame
 from evosift.errors import InputError
 from evosift.estimators.training import Training
 from evosift.fitness.counter_propagation import CounterPropagation
+from evosift.fitness.encoding import class_codes, gapless
 from evosift.fitness.filtering import MAX_ROWS
 from evosift.fitness.folds import FoldScorer, Rows, Split
 from evosift.fitness.general import GeneralScorer
 from evosift.fitness.mutual_information import MutualInformation
-from evosift.fitness.relevance import class_codes, gapless
 from evosift.fitness.relief import ReliefF
 from evosift.fitness.soft_accuracy import can_soften
 from evosift.fitness.stand_ins import is_additive, may_take_anything

@@ -19,8 +19,9 @@ from evosift.estimators.column_choices import refuse_moved_columns
 from evosift.estimators.genetic_base import SHARED, GeneticBase
 from evosift.estimators.objectives import Objective, build_fitness, model_objective
 from evosift.estimators.parameters import StrOptions, check_parameters, generator
+from evosift.fitness.encoding import is_measurement
 from evosift.fitness.folds import Rows
-from evosift.fitness.relevance import is_measurement, relevance
+from evosift.fitness.relevance import relevance
 from evosift.fitness.stand_ins import may_take_gaps, split_preparation
 from evosift.fitness.wrapper import OneScore
 from evosift.search.ledger import Ledger

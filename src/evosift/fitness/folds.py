@@ -7,6 +7,8 @@ from typing import Any, Protocol
 import numpy as np
 from scipy.sparse import issparse
 
+from evosift.fitness.encoding import as_numbers
+
 Split = tuple[np.ndarray, np.ndarray]
 """The numbers of the training rows, and of the test rows."""
 
@@ -52,14 +54,6 @@ class Rows:
 
 def cut(table: Rows, splits: Iterable[Split]) -> list[tuple[Rows, Rows]]:
     return [(table.take(train), table.take(test)) for train, test in splits]
-
-
-def as_numbers(X: Any) -> np.ndarray | None:
-    """A dense table of numeric types as floats, or None for any other."""
-    kinds = {dtype.kind for dtype in X.dtypes} if hasattr(X, "iloc") else {X.dtype.kind}
-    if issparse(X) or not kinds <= set("biuf"):
-        return None
-    return X.to_numpy(np.float64, na_value=np.nan) if hasattr(X, "iloc") else np.asarray(X, np.float64)
 
 
 def by_column(X: np.ndarray) -> np.ndarray:

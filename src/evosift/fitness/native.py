@@ -9,7 +9,8 @@ from sklearn import config_context
 from sklearn.base import is_classifier
 from sklearn.utils.multiclass import type_of_target
 
-from evosift.fitness.folds import Rows, Split, as_numbers
+from evosift.fitness.encoding import as_numbers
+from evosift.fitness.folds import Rows, Split
 from evosift.fitness.general import GeneralScorer, quietly
 from evosift.fitness.metrics import SCORERS, Scorer
 from evosift.fitness.moments import FullGaussian, NaiveGaussian

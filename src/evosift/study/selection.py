@@ -15,9 +15,9 @@ import evosift
 from evosift.data.binning import Binned
 from evosift.data.names import find_columns
 from evosift.errors import InputError
+from evosift.fitness.encoding import indicators
 from evosift.fitness.general import quietly
 from evosift.fitness.metrics import SCORERS
-from evosift.fitness.relevance import indicators
 from evosift.study.association import Giveaway, find_giveaways
 from evosift.study.finding_record import figures, plain
 from evosift.study.folds import FOLDS, Folds, outer_folds

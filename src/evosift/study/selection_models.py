@@ -20,8 +20,8 @@ from evosift.errors import InputError
 from evosift.estimators.objectives import Objective
 from evosift.estimators.selector import GeneticSelector
 from evosift.estimators.training import Training
+from evosift.fitness.encoding import indicators
 from evosift.fitness.folds import Rows
-from evosift.fitness.relevance import indicators
 from evosift.fitness.wrapper import Spread
 
 
