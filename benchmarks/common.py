@@ -27,7 +27,7 @@ def markdown(frame):
 
 
 def publish(page, name, content, write):
-    """Print a table or text. If `write`, also put it between `<!-- name -->` and `<!-- /name -->` in a page."""
+    """Print a table or text. If `write`, also put it between the page's markers of that name."""
     text = content if isinstance(content, str) else markdown(content)
     print(f"\n{name}\n{text}", flush=True)
     if write:

@@ -48,7 +48,7 @@ def measure(data, seed, peer_replicates):
             }
             if replicate < peer_replicates and X.shape[1] <= 1000:
                 record["MultiSURF"] = float(multisurf(X, y, len(causal)) == causal)
-                # Where nothing is proven, the best candidate is the answer to the question MultiSURF is asked.
+                # Where nothing is proven, the best candidate answers what MultiSURF is asked.
                 guess = found or set(re.findall(r"v\d+", model.fit_.unproven or ""))
                 record["evosift's best guess"] = float(guess == causal)
             yield record

@@ -48,7 +48,7 @@ def splits(task, y, groups, seed):
 
 def encoded(X, train, test):
     """Numbers for the peers: one column an answer, and gaps filled and flagged."""
-    X = X.astype({name: str for name in X.select_dtypes(exclude="number")})
+    X = X.astype(dict.fromkeys(X.select_dtypes(exclude="number"), str))
     encoder = make_column_transformer(
         (SimpleImputer(strategy="median", add_indicator=True), make_column_selector(dtype_include="number")),
         remainder=OneHotEncoder(

@@ -173,9 +173,49 @@ def test_covariates_stay_in_the_model_and_findings_add_to_them():
     assert roc_auc_score(y, model.predict_proba(X)[:, 1]) > 0.83
 
 
+@pytest.mark.parametrize("shape", ["codes", "step", "skew"])
+def test_a_stand_in_for_a_covariate_is_not_a_finding(shape):
+    X, rng = numbers(6000, 3)
+    X["known"] = rng.integers(30, size=6000) if shape == "codes" else rng.uniform(0, 30, 6000)
+    effect = {
+        "codes": lambda x: 2.0 * (x % 3 == 0),
+        "step": lambda x: 3.0 * (x > 20),
+        "skew": lambda x: x / 8,
+    }[shape](X.known)
+    X["stand_in"] = effect + rng.normal(0, 0.01, 6000)
+    if shape == "skew":
+        model, y = RuleRegressor(), np.exp(effect + rng.normal(size=6000))
+    else:
+        model, y = RuleClassifier(), effect + rng.logistic(size=6000) > 1
+    assert model.set_params(covariates=["known"], random_state=0).fit(X, y).features_ == []
+
+
+@pytest.mark.parametrize("covariates", [["visit"], None])
+def test_a_trend_over_visits_does_not_hide_that_they_share_a_patient(covariates):
+    people, rng = numbers(50, 10)
+    patient = np.repeat(np.arange(50), 10)
+    X = people.iloc[patient].assign(visit=np.tile(range(10), 50))
+    y = X.visit + rng.normal(size=50)[patient] + rng.normal(0, 0.3, 500)
+    model = RuleRegressor(covariates=covariates, random_state=0).fit(X, y, groups=patient)
+    established = {
+        name for term in model.model_.terms if term.standing == "established" for name in term.features
+    }
+    assert established == (set() if covariates else {"visit"})
+
+
+def test_a_few_sites_are_searched_within_and_never_between():
+    X, rng = numbers(600, 5)
+    site = rng.integers(3, size=600)
+    X["altitude"] = np.array([10, 900, 40])[site]
+    y = 2 * (X.v0 > 0) + 2 * (site == 1) + rng.logistic(size=600) > 1.5
+    assert RuleClassifier(random_state=0).fit(X, y, groups=site).features_ == ["v0"]
+
+
 def test_large_groups_that_share_little_do_not_hide_a_rule():
     X, rng = flags(1000, 20)
-    model = RuleClassifier(random_state=0).fit(X, flipped(X.v0 != X.v1, 0.2, rng), groups=np.arange(1000) % 8)
+    model = RuleClassifier(random_state=0).fit(
+        X, flipped(X.v0 != X.v1, 0.2, rng), groups=np.arange(1000) % 20
+    )
     assert set(model.features_) == {"v0", "v1"}
 
 

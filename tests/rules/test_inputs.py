@@ -150,11 +150,54 @@ def test_a_row_number_is_not_the_finding(X, step, rng):
     assert fit(X.iloc[training], y[training]).features_ == []
 
 
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("patient_id", np.arange(300) ** 2),
+        ("MRN", np.r_[0:150:1, 9000:1000000:6607][:300]),
+        ("n", np.r_[1:61, 1:61, 1:181]),
+    ],
+)
+def test_identifiers_with_wide_steps_or_restarts_are_left_out(X, name, values):
+    model = fit(X.assign(**{name: values}), np.arange(300) >= 120)
+    assert model.features_ == []
+    assert model.fit_.notes[0] == f"Left out {name!r}: it looks like a row number or an identifier."
+
+
+def test_a_year_is_not_a_row_number():
+    X = pd.DataFrame({"Year": np.arange(1940, 2020)})
+    assert "Year >= 1975" in fit(X, X.Year >= 1975).rule_
+
+
+@pytest.mark.parametrize("measurements", [3, 30])
+def test_visits_without_an_identifier_count_as_one_person(rng, measurements):
+    person = np.repeat(np.arange(60), 6)
+    X = pd.DataFrame(rng.normal(size=(60, measurements)).round(2)[person]).assign(visit=np.tile(range(6), 60))
+    model = fit(X, rng.integers(2, size=60)[person])
+    assert model.features_ == []
+    assert ": 300." in model.fit_.notes[0]
+
+
+def test_columns_that_restate_one_another_do_not_make_rows_repeats(rng):
+    kilos = rng.integers(50, 100, size=500)
+    X = pd.DataFrame(
+        {"kilos": kilos, "pounds": kilos * 2.2, "log": np.log(kilos), "other": rng.normal(size=500)}
+    )
+    assert fit(X, kilos > 70).fit_.notes == ()
+
+
+def test_a_set_of_answers_is_one_condition(X):
+    answers = X.b.map(["Never", "Rarely", "Sometimes", "Often", "None"].__getitem__).where(X.c > 0)
+    model = fit(answers.to_frame("drinks"), ~answers.isin(["Never", "None"]))
+    assert 'drinks in {"Never", "None"}' in model.rule_
+    assert model.fit_.front[model.fit_.chosen].size == 1
+
+
 def test_rows_pasted_twice_add_no_evidence(rng):
     X, y = pd.DataFrame(rng.normal(size=(60, 400))), rng.integers(2, size=60)
     model = fit(pd.concat([X] * 4), np.tile(y, 4))
     assert model.features_ == []
-    assert "Rows that repeat an earlier row: 180." in model.fit_.notes[0]
+    assert "Rows that repeat an earlier row, in all or most columns: 180." in model.fit_.notes[0]
 
 
 def test_people_who_give_the_same_few_answers_are_not_repeats(rng):
@@ -169,6 +212,7 @@ def test_people_who_give_the_same_few_answers_are_not_repeats(rng):
         (lambda X, y: (X, y * 0), "one class"),
         (lambda X, y: (X, y[:10]), "one value for each of the 300 rows"),
         (lambda X, y: (X, y.where(y.index > 2)), "gaps in 3 rows"),
+        (lambda X, y: (X.iloc[:, :0], y), "0 feature"),
         (lambda X, y: (X[:0], y[:0]), "0 sample"),
         (lambda X, y: (X, np.arange(300)), "300 classes; the limit is 100"),
         (lambda X, y: (X.set_axis(list("aabc"), axis=1), y), "two columns are named 'a'"),

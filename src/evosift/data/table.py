@@ -11,6 +11,7 @@ import pandas as pd
 from pandas.api import types
 
 from evosift.data.answers import answer_codes
+from evosift.data.settings import check_size
 from evosift.errors import InputError, require_columns
 
 Kind = Literal["number", "boolean", "date", "category", "ordered"]
@@ -65,6 +66,7 @@ class Table:
     @classmethod
     def from_frame(cls, frame: pd.DataFrame) -> "Table":
         """Decide each column's kind from its contents."""
+        check_size(*frame.shape)
         _refuse_repeated_names(frame, frame.columns)
         dtypes = list(frame.dtypes)
         is_plain = np.array([isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes], bool)
@@ -119,6 +121,8 @@ def as_frame(X: Any) -> pd.DataFrame:
         return X
     if has_column_names(X):
         return pd.DataFrame({name: _foreign_column(X[name]) for name in X.columns})
+    if len(getattr(X, "shape", ())) == 2:
+        check_size(*X.shape)
     array = X.toarray() if hasattr(X, "toarray") else np.asarray(X, object if isinstance(X, list) else None)
     if array.ndim != 2:
         raise InputError(

@@ -15,7 +15,7 @@ from evosift.data.table import Table
 from evosift.errors import require_columns
 from evosift.search.sample import Sample
 from evosift.search.screening import Shortlist, screen
-from evosift.search.terms.baseline import Baseline
+from evosift.search.terms.adjustment import adjust_for
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,8 @@ def screen_variants(
     probe = genotypes.fingerprint().reset_index(drop=True)
     sample = prepare(Table.from_frame(pd.concat([probe, people], axis=1)))
     adjusted = sample.table.take_columns(sample.table.positions[name] for name in covariates)
-    expected = Baseline.fitting(adjusted, sample.outcome).expected(sample.outcome) if covariates else None
+    baseline = replace(adjust_for(adjusted, sample.outcome, rng), strata=sample.outcome.strata)
+    expected = baseline.expected(sample.outcome) if baseline.has_covariates else None
     shortlist = screen(
         genotypes.take(sample.rows), sample.outcome.unexplained(expected, rng), rng=rng, **options
     )

@@ -28,12 +28,12 @@ COMMON: dict[str, list[Any]] = {
 }
 
 
-def count(minimum: int) -> Interval:
-    return Interval(Integral, minimum, None, closed="left")
+def count(minimum: int, maximum: int | None = None) -> Interval:
+    return Interval(Integral, minimum, maximum, closed="left" if maximum is None else "both")
 
 
-def positive() -> Interval:
-    return Interval(Real, 0, None, closed="neither")
+def positive(maximum: float | None = None) -> Interval:
+    return Interval(Real, 0, maximum, closed="neither" if maximum is None else "right")
 
 
 def non_negative() -> Interval:

@@ -37,9 +37,9 @@ _log = logging.getLogger("evosift")
 
 class _RuleModel(BaseEstimator):
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        "max_conditions": [count(1)],
+        "max_conditions": [count(1, 200)],
         "covariates": ["array-like", str, None],
-        "effort": [positive()],
+        "effort": [positive(10_000)],
         "max_time": [positive(), None],
         "checkpoint": [str, PathLike, None],
         "selector": [HasMethods(["fit", "get_support"]), None],

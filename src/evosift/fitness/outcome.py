@@ -8,6 +8,7 @@ from numpy.random import Generator
 from scipy.special import fdtri, ndtri
 
 _NUMERIC_CLASSES = 4
+_ROWS_A_BAND, _MOST_BANDS = 40, 25
 
 
 @dataclass(frozen=True)
@@ -21,19 +22,38 @@ class Outcome:
     credit: np.ndarray
     """Each row's weight as evidence: at most 1, which keeps the bound on chance findings."""
     groups: np.ndarray | None = None
+    """Numbered from zero."""
+    resemblance: float = 0.0
+    """The correlation within groups that the weights and credit allow for."""
+    strata: np.ndarray | None = None
+    """A few large groups. Evidence is then measured within them, and never from their differences."""
 
     @classmethod
     def weighted(
         cls, values: np.ndarray, classes: int, weights: np.ndarray | None, groups: np.ndarray | None
     ) -> "Outcome":
-        """`groups` count from zero. A weight says how much a row matters, not how many it stands for."""
+        """A weight says how much a row matters, not how many rows it stands for."""
         weights = np.ones(len(values)) if weights is None else weights / weights.mean()
-        outcome = cls(values, classes, weights, np.minimum(weights, 1.0), groups)
-        if groups is None:
-            return outcome
-        sizes = np.bincount(groups)
-        credit = outcome.credit / (1 + (sizes[groups] - 1) * _resemblance(outcome.targets, groups, sizes))
-        return replace(outcome, weights=weights * credit.sum() / outcome.credit.sum(), credit=credit)
+        return cls(values, classes, weights, np.minimum(weights, 1.0), groups).discounted(0.0)
+
+    def discounted(self, expected: np.ndarray | float) -> "Outcome":
+        """Count grouped rows for less if what `expected` leaves is more alike within groups."""
+        if self.groups is None:
+            return self
+        sizes = np.bincount(self.groups)
+        resemblance = max(self.resemblance, _resemblance(self.targets - expected, self.groups, sizes))
+        others = sizes[self.groups] - 1
+        credit = self.credit * (1 + others * self.resemblance) / (1 + others * resemblance)
+        weights = self.weights * credit.sum() / self.credit.sum()
+        return replace(self, weights=weights, credit=credit, resemblance=resemblance)
+
+    def of_strata(self) -> np.ndarray | None:
+        """What each row's stratum leads one to expect, as channels by rows."""
+        if (strata := self.strata) is None:
+            return None
+        return np.array(
+            [(np.bincount(strata, target) / np.bincount(strata))[strata] for target in self.targets]
+        )
 
     @cached_property
     def targets(self) -> np.ndarray:
@@ -42,15 +62,24 @@ class Outcome:
             return self.values[None, :]
         return (self.values == np.arange(self.classes == 2, self.classes)[:, None]).astype(float)
 
-    def as_witness(self, expected: np.ndarray, rng: Generator) -> "Outcome":
+    def as_witness(self, expected: np.ndarray | None, rng: Generator) -> "Outcome":
         """The outcome that evidence is measured on, given what covariates lead one to expect.
 
         Numbers become normal scores, ties broken at random, so that no outlier or skew looks like a finding.
+        Residuals are ranked among rows with a like expectation, because their spread often grows with it.
         """
         if self.classes:
             return replace(self, weights=self.credit)
-        ranks = np.argsort(np.lexsort((rng.random(len(self.values)), self.values - expected[0])))
-        return replace(self, values=ndtri((ranks + 0.5) / len(ranks)), weights=self.credit)
+        rows = len(self.values)
+        centre = np.zeros(rows) if expected is None else expected[0]
+        cuts = np.quantile(centre, np.linspace(0, 1, min(rows // _ROWS_A_BAND, _MOST_BANDS) + 1)[1:-1])
+        band = np.searchsorted(cuts, centre)
+        sizes = np.bincount(band)
+        ranks = (
+            np.argsort(np.lexsort((rng.random(rows), self.values - centre, band)))
+            - (sizes.cumsum() - sizes)[band]
+        )
+        return replace(self, values=ndtri((ranks + 0.5) / sizes[band]), weights=self.credit)
 
     def unexplained(self, expected: np.ndarray | None, rng: Generator) -> np.ndarray:
         """Class codes for a search: what is left of the outcome once `expected` (channels by rows) is known.

@@ -9,6 +9,8 @@ import numpy as np
 
 from evosift.fitness.outcome import Outcome
 
+EXCLUDED = 1e12
+"""A ridge that holds a term's points at zero, so that models with fewer terms can share a design."""
 _BLOCK_CELLS = 2**18
 
 
@@ -67,7 +69,9 @@ def condense(design: np.ndarray, outcome: Outcome) -> tuple[np.ndarray, Outcome]
         return design, outcome
     # Rows differ exactly where their sums of large random numbers do.
     salts = np.random.default_rng(0).integers(2**44, size=len(design) + 1).astype(float)
-    _, first, merged = np.unique(salts[1:] @ design + salts[0] * outcome.values, True, True)
+    _, first, merged = np.unique(
+        salts[1:] @ design + salts[0] * outcome.values, return_index=True, return_inverse=True
+    )
     weights = np.bincount(merged, outcome.weights)
     return design[:, first], Outcome(outcome.values[first], outcome.classes, weights, weights)
 

@@ -15,6 +15,8 @@ from evosift.rules.expression import (
     Relation,
     Rule,
     Variable,
+    columns_of,
+    conditions,
     holds,
     total,
 )
@@ -23,6 +25,8 @@ _OPPOSITE: dict[Relation, Relation] = {"<": ">=", "<=": ">", "=": "!=", "!=": "=
 
 
 def simplify(rule: Rule, table: Table) -> Rule:
+    if not isinstance(rule, OneOf | Not) and (answers := _as_answers(rule, table)):
+        return answers
     match rule:
         case Not(inner):
             return negate(simplify(inner, table), table)
@@ -63,6 +67,19 @@ def roundest(low: float, high: float) -> float:
         (cut for digits in range(coarsest, coarsest + 3) if low < (cut := round(middle, digits)) <= high),
         high,
     )
+
+
+def _as_answers(rule: Rule, table: Table) -> Rule | None:
+    """Any rule that only tests one column's answers is one set of them, or its opposite."""
+    tests = [test for _, test in conditions(rule)]
+    if len(columns_of(rule)) != 1 or not all(isinstance(test, OneOf) for test in tests):
+        return None
+    column = table.column(columns_of(rule)[0])
+    *truths, for_gaps = holds(rule, Table((column,), np.array([[*range(len(column.levels)), np.nan]])))
+    levels = tuple(level for level, truth in zip(column.levels, truths, strict=True) if truth != for_gaps)
+    if not levels:
+        return None
+    return negate(OneOf(column.name, levels), table) if for_gaps else OneOf(column.name, levels)
 
 
 def _inclusive(rule: Compare, table: Table) -> Compare:

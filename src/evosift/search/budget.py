@@ -40,4 +40,8 @@ class Budget:
         return monotonic() >= self.deadline
 
     def share(self, fraction: float) -> "Budget":
-        return replace(self, words=self.words * fraction, effort=self.effort * fraction)
+        return replace(
+            self,
+            words=max(self.words * fraction, min(self.words, _FEWEST_WORDS / 4)),
+            effort=self.effort * fraction,
+        )

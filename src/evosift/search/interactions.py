@@ -96,7 +96,7 @@ def evidence_search(
     if not usable.any():
         return _no_evidence, np.eye(1, len(usable), dtype=bool)
     conditions = Conditions(Binned.from_table(sample.table), len(sample.table.columns))
-    labels, credit = sample.outcome.unexplained(None, rng), sample.outcome.credit.mean()
+    labels, credit = sample.outcome.unexplained(sample.outcome.of_strata(), rng), sample.outcome.credit.mean()
     budget = Budget.for_table(table.rows, len(table.columns), n_jobs=n_jobs)
     leads = find_subsets(conditions, labels, credit, budget, rng, lambda *_: None)
     seeds = np.zeros((len(leads.subsets), len(usable)), bool)
@@ -148,7 +148,7 @@ def _follow(archive: _Archive, hits: Hits, conditions: Conditions, budget: Budge
     singles = archive.best(4)
     archive.score(pairs)
     archive.score(triples)
-    breadth = max(4, int(budget.effort * np.clip(6000 // len(archive.fitness.radices), 8, 48)))
+    breadth = max(4, int(min(budget.effort, 8) * np.clip(6000 // len(archive.fitness.radices), 8, 48)))
     archive.extend(singles)
     frontier = list(dict.fromkeys(map(tuple, pairs.tolist())))[:breadth]
     extended: set[Subset] = set(singles)

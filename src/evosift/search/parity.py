@@ -12,8 +12,7 @@ import numpy as np
 from numpy.random import Generator
 
 from evosift.kernels.bits import pack
-from evosift.kernels.lanes import PARITY_LANES
-from evosift.kernels.parity import match_halves, scan_parities
+from evosift.kernels.parity import PARITY_LANES, match_halves, scan_parities
 from evosift.parallel import map_tasks
 from evosift.search.budget import Budget
 from evosift.search.conditions import Conditions, Ranges

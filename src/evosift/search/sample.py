@@ -1,8 +1,7 @@
 """The rows and columns that a search may use, checked, with notes on what was set aside."""
 
-from collections import defaultdict
 from collections.abc import Collection, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,12 +9,15 @@ import pandas as pd
 
 from evosift.data.repeats import merge_groups, repeat_groups
 from evosift.data.table import Table
-from evosift.data.usable import unusable_columns
+from evosift.data.usable import left_out_notes, unusable_columns
+from evosift.data.wording import listed
 from evosift.errors import InputError
 from evosift.fitness.outcome import Outcome
 
 MAX_CLASSES = 100
 _FEW_ROWS_A_CLASS = 5
+_MOST_STRATA = 12
+_LARGEST_NUMBER = 1e100
 
 
 @dataclass(frozen=True)
@@ -50,16 +52,28 @@ def prepare_sample(
         index for index, column in enumerate(table.columns) if column.name not in reasons
     )
     repeats = repeat_groups(table)
-    outcome = Outcome.weighted(
-        values, 0 if classes is None else len(classes), weights, merge_groups(groups, repeats)
-    )
-    notes = _left_out(reasons)
+    strata = _as_strata(groups)
+    clusters = merge_groups(groups if strata is None else None, repeats)
+    outcome = Outcome.weighted(values, 0 if classes is None else len(classes), weights, clusters)
+    notes = left_out_notes(reasons)
     if repeats is not None:
         copies = len(repeats) - repeats.max() - 1
-        notes.append(f"Rows that repeat an earlier row: {copies:,}. They add no evidence of their own.")
+        notes.append(
+            f"Rows that repeat an earlier row, in all or most columns: {copies:,}. They count as groups."
+        )
+    if strata is not None:
+        notes.append(
+            f"There are only {strata.max() + 1} groups, so rows were compared within them, never between."
+        )
     if classes is not None and len(rare := classes[np.bincount(values) < _FEW_ROWS_A_CLASS]):
-        notes.append(f"Too few rows to estimate a rule for these classes: {_listed(rare.tolist())}.")
-    return Sample(table, outcome, classes, tuple(notes), rows)
+        notes.append(f"Too few rows to estimate a rule for these classes: {listed(rare.tolist(), most=8)}.")
+    return Sample(table, replace(outcome, strata=strata), classes, tuple(notes), rows)
+
+
+def _as_strata(groups: np.ndarray | None) -> np.ndarray | None:
+    """Groups too few to be compared with one another, and large enough to be searched within."""
+    numbers = merge_groups(groups, None)
+    return numbers if numbers is not None and numbers.max() < min(_MOST_STRATA, len(numbers) / 4) else None
 
 
 def _one_a_row(name: str, given: Any, rows: int) -> np.ndarray:
@@ -90,8 +104,8 @@ def _encode(y: np.ndarray, numeric: bool | None) -> tuple[np.ndarray, np.ndarray
             numbers = y.astype(float)
         except (ValueError, TypeError) as error:
             raise InputError(f"the outcome must hold numbers: {error}") from error
-        if not np.isfinite(numbers).all():
-            raise InputError("the outcome contains infinity")
+        if np.abs(numbers).max() > _LARGEST_NUMBER:
+            raise InputError(f"the outcome contains infinity or a number beyond {_LARGEST_NUMBER:g}")
         return numbers, None
     codes, classes = pd.factorize(y, sort=True)
     if len(classes) < 2:
@@ -101,17 +115,3 @@ def _encode(y: np.ndarray, numeric: bool | None) -> tuple[np.ndarray, np.ndarray
     if len(classes) > MAX_CLASSES:
         raise InputError(f"the outcome has {len(classes):,} classes; the limit is {MAX_CLASSES}")
     return codes, classes
-
-
-def _left_out(reasons: dict[Hashable, str]) -> list[str]:
-    by_reason = defaultdict(list)
-    for name, reason in reasons.items():
-        by_reason[reason].append(name)
-    return [
-        f"Left out {_listed(names)}: {'each' + reason[2:] if names[1:] else reason}."
-        for reason, names in by_reason.items()
-    ]
-
-
-def _listed(names: list[Any]) -> str:
-    return ", ".join(map(repr, names[:8])) + (f" and {len(names) - 8:,} more" if len(names) > 8 else "")

@@ -9,6 +9,7 @@ import pandas as pd
 from pandas.api import types
 
 from evosift.data.genotypes import Genotypes
+from evosift.data.repeats import copy_groups
 from evosift.data.table import Column, Table, as_frame
 from evosift.data.usable import unusable_columns
 from evosift.data.wording import counted
@@ -109,7 +110,7 @@ def _with_usable_columns(sample: Sample, frame: pd.DataFrame) -> Sample:
     assert usable.table is not None
     units = row_units(usable.table, sample.groups)
     if sample.groups is None:
-        refuse_hidden_groups(whole, sample.outcome, units, sample.covariates)
+        refuse_hidden_groups(whole, sample.outcome, copy_groups(usable.table), sample.covariates)
     return replace(usable, units=units)
 
 

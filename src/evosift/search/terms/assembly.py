@@ -7,15 +7,13 @@ import numpy as np
 from evosift.data.table import Table
 from evosift.fitness.evidence import THRESHOLD
 from evosift.fitness.outcome import Outcome
-from evosift.fitness.points import condense, fit_points
+from evosift.fitness.points import EXCLUDED, condense, fit_points
 from evosift.rules.expression import And, Not, Rule, columns_of
 from evosift.rules.model import Candidate, Case, Label, Model, Points, Standing, Term, class_scores
 from evosift.rules.printing import format_rule
 from evosift.rules.simplify import negate
 from evosift.search.terms.baseline import Baseline
 from evosift.search.terms.plans import Plan
-
-_EXCLUDED = 1e12
 
 
 @dataclass(frozen=True)
@@ -66,7 +64,7 @@ class Assembler:
                 [len(self.baseline.design) + sum(len(term.rules) for term in plan.terms) for plan in family]
             )
             ridge = self.baseline.penalties_with(longest.terms, shrinkage)
-            ridge = np.where(np.arange(len(design)) < widths[:, None], ridge, _EXCLUDED)
+            ridge = np.where(np.arange(len(design)) < widths[:, None], ridge, EXCLUDED)
             fitted = fit_points(design[None], outcome, outcome.weights[None], ridge, tolerance=0.01)
             for plan, width, found, loss in zip(family, widths, fitted.points, fitted.objective, strict=True):
                 points[id(plan)], losses[id(plan)] = found.T[:width], loss

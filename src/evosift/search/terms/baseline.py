@@ -1,7 +1,7 @@
 """The model that findings must beat: one rate or mean, and the covariates' own fit."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import pairwise
 
 import numpy as np
@@ -10,13 +10,14 @@ from evosift.data.table import Column, Table
 from evosift.errors import InputError
 from evosift.fitness.outcome import Outcome
 from evosift.fitness.points import Fitted, fit_points, log_loss
-from evosift.rules.expression import Missing, OneOf, Rule, holds
+from evosift.rules.expression import Compare, Missing, OneOf, Rule, Variable, holds
 from evosift.rules.model import Slope
 from evosift.search.terms.proposals import Proposal
 
 MAX_COVARIATE_LEVELS = 200
 _INTERCEPT_RIDGE, _SLIGHT_RIDGE = 1e-8, 0.01
 _ROWS_A_SEGMENT = 40
+_EACH_VALUE = 0
 
 
 @dataclass(frozen=True)
@@ -27,28 +28,54 @@ class Baseline:
     """For each covariate that needs them, one rule for each answer but the commonest, and one for gaps."""
     slopes: tuple[Slope, ...] = ()
     """Their points are not set yet."""
+    strata: np.ndarray | None = None
+    """Gives each stratum its own rate. For weighing evidence only: a prediction cannot know the stratum."""
     design: np.ndarray = field(init=False)
     """Terms by rows: the intercept, the cases, then each slope as a share of its range."""
 
     def __post_init__(self) -> None:
         truths = [holds(rule, self.table) for rules in self.cases for rule in rules]
         shares = [slope.units(self.table) / (slope.high - slope.low) for slope in self.slopes]
-        object.__setattr__(self, "design", np.array([np.ones(self.table.rows), *truths, *shares], float))
+        strata = (
+            [] if self.strata is None else [self.strata == number for number in np.unique(self.strata)[1:]]
+        )
+        design = np.array([np.ones(self.table.rows), *truths, *shares, *strata], float)
+        object.__setattr__(self, "design", design)
 
     @classmethod
     def fitting(cls, covariates: Table, outcome: Outcome) -> "Baseline":
-        """Numbers get a straight line, bent at more quantiles for as long as that lowers the AIC."""
-        cases = tuple(rules for column in covariates.columns if (rules := _cases(column, covariates)))
-        segments = {column.name: 1 for column in covariates.columns if not column.is_text}
-        best = cls(covariates, cases, _slopes(covariates, segments))
-        for name in segments:
-            lowest = best._aic(outcome)
-            for count in (2, 4, 8):
-                trial = replace(best, slopes=_slopes(covariates, segments | {name: count}))
-                is_new = len(trial.slopes) > len(best.slopes) and count * _ROWS_A_SEGMENT <= covariates.rows
-                if is_new and (aic := trial._aic(outcome)) < lowest:
-                    best, lowest, segments[name] = trial, aic, count
+        """Text gets points for each answer. Numbers get, in turn, the shape with the lowest AIC."""
+        shapes: dict[Hashable, int] = {
+            column.name: _EACH_VALUE if column.is_text else 1 for column in covariates.columns
+        }
+        best = cls._shaped(covariates, shapes)
+        for name in [name for name, shape in shapes.items() if shape != _EACH_VALUE]:
+            lowest, values = best._aic(outcome), np.unique(covariates[name][~np.isnan(covariates[name])])
+            options = [
+                count
+                for count in (2, 4, 8)
+                if count < len(values) and count * _ROWS_A_SEGMENT <= covariates.rows
+            ]
+            # Whole numbers may be codes, such as a site's, with no order at all.
+            if (
+                2 < len(values) <= min(MAX_COVARIATE_LEVELS, covariates.rows / 5)
+                and (values == values.round()).all()
+            ):
+                options += [_EACH_VALUE] * bool(np.isfinite(values).all())
+            for shape in options:
+                trial = cls._shaped(covariates, shapes | {name: shape})
+                if (aic := trial._aic(outcome)) < lowest:
+                    best, lowest, shapes[name] = trial, aic, shape
         return best
+
+    @classmethod
+    def _shaped(cls, covariates: Table, shapes: dict[Hashable, int]) -> "Baseline":
+        """A shape is a number of straight segments between quantiles, or points for each value."""
+        cases = [
+            _cases(column, covariates[column.name], shapes[column.name]) for column in covariates.columns
+        ]
+        slopes = [slope for name, shape in shapes.items() for slope in _slopes(name, covariates[name], shape)]
+        return cls(covariates, tuple(filter(None, cases)), tuple(slopes))
 
     @property
     def ridge(self) -> np.ndarray:
@@ -81,31 +108,28 @@ class Baseline:
         return float(log_loss(fitted.objective, outcome.weights.sum(), outcome)[0] + fitted.points.size)
 
 
-def _cases(column: Column, table: Table) -> tuple[Rule, ...]:
-    values = table[column.name]
+def _cases(column: Column, values: np.ndarray, shape: int) -> tuple[Rule, ...]:
     gaps = np.isnan(values)
     rules: list[Rule] = []
-    if column.is_text and column.levels:
-        if len(column.levels) > MAX_COVARIATE_LEVELS:
+    if shape == _EACH_VALUE and not gaps.all():
+        distinct, counts = np.unique(values[~gaps], return_counts=True)
+        if len(distinct) > MAX_COVARIATE_LEVELS:
             raise InputError(
-                f"covariate {column.name!r} has {len(column.levels):,} different answers; "
+                f"covariate {column.name!r} has {len(distinct):,} different answers; "
                 f"the limit is {MAX_COVARIATE_LEVELS}"
             )
-        commonest = np.bincount(values[~gaps].astype(int), minlength=1).argmax()
         rules += [
-            OneOf(column.name, (level,)) for code, level in enumerate(column.levels) if code != commonest
+            OneOf(column.name, (column.levels[int(value)],))
+            if column.is_text
+            else Compare((Variable(column.name),), "=", (value,))
+            for value in np.delete(distinct, counts.argmax()).tolist()
         ]
     return (*rules, *([Missing(column.name)] if gaps.any() and not gaps.all() else []))
 
 
-def _slopes(table: Table, segments: dict[Hashable, int]) -> tuple[Slope, ...]:
-    slopes = []
-    for name, count in segments.items():
-        values = table[name][np.isfinite(table[name])]
-        knots = (
-            np.unique(np.quantile(values, np.linspace(0, 1, count + 1), method="nearest")).tolist()
-            if len(values)
-            else []
-        )
-        slopes += [Slope(name, low, high, ()) for low, high in pairwise(knots)]
-    return tuple(slopes)
+def _slopes(name: Hashable, values: np.ndarray, shape: int) -> list[Slope]:
+    values = values[np.isfinite(values)]
+    if shape == _EACH_VALUE or not len(values):
+        return []
+    knots = np.unique(np.quantile(values, np.linspace(0, 1, shape + 1), method="nearest"))
+    return [Slope(name, low, high, ()) for low, high in pairwise(knots.tolist())]

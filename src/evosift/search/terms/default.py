@@ -15,12 +15,12 @@ from evosift.search.budget import Budget
 from evosift.search.conditions import Conditions
 from evosift.search.interactions import Recorder
 from evosift.search.terms.baseline import Baseline
+from evosift.search.terms.evidence import TermEvidence
 from evosift.search.terms.growth import Grower
 from evosift.search.terms.plans import Plan, Verdict
 from evosift.search.terms.proposals import LONG_RULE, SUM_BITS, Proposal
-from evosift.search.terms.proposing import Proposer
+from evosift.search.terms.rounds import Proposer
 from evosift.search.terms.trend import trend_axes
-from evosift.search.terms.weighing import Scales
 
 _INNER_FOLDS = 5
 _ENOUGH_HELD_OUT_ROWS = 10_000
@@ -29,6 +29,7 @@ _RIVAL_BITS = 10.0
 _NEAR_MISS_BITS = -12.0
 """The next three terms are worth a try if their evidence adds up to this. Chance gives them about -20."""
 _CLEAR_GAIN_NATS = 3.0
+_MOST_LINES_IN_A_SUM = 9
 _SEARCHED_HANDICAP = 0.05
 """The share of a searched term's gain that it forfeits to simple conditions, which rank rows more finely."""
 
@@ -44,21 +45,22 @@ class DefaultSearch:
     record: Recorder
 
     def __post_init__(self) -> None:
-        self._null = self.baseline.expected(self.outcome)
-        self._scales = Scales(self.baseline, self.outcome.as_witness(self._null, self.rng))
+        self._judged = replace(self.baseline, strata=self.outcome.strata)
+        self._null = self._judged.expected(self.outcome) if self._judged.has_covariates else None
+        self._evidence = TermEvidence(self._judged, self.outcome.as_witness(self._null, self.rng))
         self._grower = Grower(self.conditions, self.outcome, self.baseline, self.budget)
         self._proposer = Proposer(self.conditions, self.outcome, self.rng, self.record)
+        self._later_rounds = 0
         self._sums: list[Plan] = []
         """Every sum grown so far, at full length. The first has simple conditions only."""
 
     def run(self) -> Verdict:
         simple = self._grow([])
-        expected = self._null if self.baseline.has_covariates else None
-        pool, coverage = self._proposer.propose(expected, self.max_conditions, self.budget)
-        singles = [Plan([term], self._scales.added([term])) for term in pool]
+        pool, coverage = self._proposer.propose(self._null, self.max_conditions, self.budget)
+        singles = [Plan([term], self._evidence.added([term])) for term in pool]
         # Columns picked by their link to this very outcome would fool both the trend and the inner folds.
         axes = None if self.conditions.were_screened else trend_axes(self.conditions, self.rng)
-        trend = -np.inf if axes is None else self._scales.of_trend(axes, [])
+        trend = -np.inf if axes is None else self._evidence.of_trend(axes, [])
         # The codes of all these findings are parts of one, so their shares of the evidence add up.
         evidence = float(np.logaddexp2.reduce([trend, simple.evidence, *(plan.evidence for plan in singles)]))
         chosen = Plan()
@@ -96,11 +98,14 @@ class DefaultSearch:
     def _with_interactions(self, best: Plan, pool: list[Proposal]) -> Plan:
         """For as long as one is found, add an interaction in what the terms leave unexplained."""
         while (room := self._room(best.searched_terms)) > 1 and not self.budget.is_spent:
-            expected = self.baseline.expected(self.outcome, best.terms)
-            fresh, _ = self._proposer.propose(expected, room, self.budget.share(0.5), floor=-THRESHOLD)
+            expected = self._judged.expected(self.outcome, best.terms)
+            self._later_rounds += 1
+            # Each round gets a smaller share, so that all of them together cost about as much as the first.
+            budget = self.budget.share(0.5 / self._later_rounds**2)
+            fresh, _ = self._proposer.propose(expected, room, budget, floor=-THRESHOLD)
             pool = [term for term in pool if term.size <= room and term not in best.terms] + fresh
             additions = [
-                Plan([term], self._scales.added([*best.terms, term], len(best.terms))) for term in pool
+                Plan([term], self._evidence.added([*best.terms, term], len(best.terms))) for term in pool
             ]
             addition = max(additions, key=_rank, default=Plan())
             if addition.evidence < THRESHOLD:
@@ -113,12 +118,13 @@ class DefaultSearch:
 
     def _has_trend(self, proven: Plan, axes: np.ndarray, trend: float) -> bool:
         """Whether the trend adds to the proven terms, or rivals them on the strength of other columns."""
-        added = self._scales.of_trend(axes, proven.terms)
+        added = self._evidence.of_trend(axes, proven.terms)
         if added > 1:
             return True
         is_rival = added + (trend - proven.evidence + _RIVAL_BITS) / 2 > 1
         return (
-            is_rival and self._scales.of_trend(trend_axes(self.conditions, self.rng, proven.columns), []) > 0
+            is_rival
+            and self._evidence.of_trend(trend_axes(self.conditions, self.rng, proven.columns), []) > 0
         )
 
     def _many_causes(self, proven: Plan, has_trend: bool) -> Plan:
@@ -131,9 +137,7 @@ class DefaultSearch:
         folds = self.outcome.folds(_INNER_FOLDS, self.rng) == np.arange(count)[:, None]
         best, lowest = proven, np.inf
         for whole in self._sums:
-            if not whole.terms or (
-                whole is not longer and whole.evidence <= self._sums[0].evidence and whole.searched_terms
-            ):
+            if not (self._is_contender(whole) or (whole is longer and not has_trend)):
                 continue
             given = whole.searched_terms
             fewest = max(len(whole.proven().terms) - len(given), 0)
@@ -144,9 +148,17 @@ class DefaultSearch:
                 best, lowest = replace(whole.leading(len(given) + sizing.grown), ridge=sizing.ridge), loss
         return best if best.terms else proven
 
+    def _is_contender(self, plan: Plan) -> bool:
+        """Searched terms must beat the simple sum, and a table too long to read among other lines by far."""
+        simple = self._sums[0]
+        if plan is simple:
+            return bool(plan.terms)
+        is_long = any(len(term.rules) > _MOST_LINES_IN_A_SUM for term in plan.terms)
+        return plan.evidence > simple.evidence * (2 if is_long else 1)
+
     def _grow(self, given: list[Proposal]) -> Plan:
         terms = self._grower.grow(given, self._room(given))
-        bits = self._scales.added(terms)
+        bits = self._evidence.added(terms)
         bits[:1] -= 0 if given else SUM_BITS
         self._sums.append(Plan(terms, bits))
         return self._sums[-1]

@@ -13,7 +13,7 @@ _BITS_A_COLUMN = 2.5
 """A search tries many ways to add a column to a true rule, and one often gains a little by chance."""
 _BITS_A_LINE = 0.7
 """A table must be this much better than a rule for each further line that it takes to print."""
-_SHARE_A_KNOT = 0.02
+_SHARE_A_NESTING = 0.02
 """The share of its evidence that a long rule forfeits for each comparison of rules in it, as hard to read."""
 
 
@@ -44,7 +44,7 @@ class Plan:
     @property
     def merit(self) -> float:
         """Evidence, less the margins that each term, column and line must clear."""
-        readability = 1 - _SHARE_A_KNOT * np.array([term.knots for term in self.terms])
+        readability = 1 - _SHARE_A_NESTING * np.array([term.nesting for term in self.terms])
         lines = sum(len(term.rules) - 1 for term in self.terms)
         margins = THRESHOLD * len(self.terms) + _BITS_A_COLUMN * len(self.columns) + _BITS_A_LINE * lines
         return float(np.minimum(self.bits, self.bits * readability).sum() - margins)

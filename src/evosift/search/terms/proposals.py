@@ -43,9 +43,9 @@ class Proposal:
         return columns_of(*self.rules)
 
     @cached_property
-    def knots(self) -> int:
+    def nesting(self) -> int:
         """In a long rule, the comparisons between rules."""
-        return _knots(self.rules[0]) if self.size >= LONG_RULE else 0
+        return _nesting(self.rules[0]) if self.size >= LONG_RULE else 0
 
     @classmethod
     def of(
@@ -54,15 +54,15 @@ class Proposal:
         return cls(tuple(rules), np.array([holds(rule, table) for rule in rules]), bits, size, is_grown)
 
 
-def _knots(operand: Operand) -> int:
+def _nesting(operand: Operand) -> int:
     match operand:
         case Compare(left, _, right):
             inner = [part for part in left + right if not isinstance(part, Variable | float)]
-            return bool(inner) + sum(map(_knots, inner))
+            return bool(inner) + sum(map(_nesting, inner))
         case And(parts) | Or(parts):
-            return sum(map(_knots, parts))
+            return sum(map(_nesting, parts))
         case Not(rule):
-            return _knots(rule)
+            return _nesting(rule)
     return 0
 
 

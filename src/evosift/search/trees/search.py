@@ -12,8 +12,8 @@ from evosift.kernels.nodes import column_of
 from evosift.search.budget import Budget
 from evosift.search.conditions import Conditions
 from evosift.search.interactions import Leads, Recorder
+from evosift.search.trees.climbing import Moves, apply_edits, climb, padded, prunings
 from evosift.search.trees.evolution import evolve_trees
-from evosift.search.trees.polish import Moves, apply_edits, climb, padded, prunings
 from evosift.search.trees.settings import TreeSettings
 from evosift.search.trees.space import TreeFitness, TreeSpace
 from evosift.search.trees.starts import Family, hidden_comparisons, parity_chains, small_trees, tallies
@@ -36,7 +36,7 @@ def search_rules(
 ) -> TreeFitness:
     """Climb from the best leads, evolve the results over the surviving columns, then climb over all."""
     settings = TreeSettings(max_nodes=max(32, 3 * min(max_size, 80) + 2))
-    settings = replace(settings, population=int(settings.population * max(budget.effort, 0.5)))
+    settings = replace(settings, population=int(settings.population * np.clip(budget.effort, 0.5, 32)))
     hit_columns = (conditions.coarse.column[found].ravel().tolist() for found in leads.parities[::-1])
     everything = np.unique(conditions.coarse.column).tolist()
     ranked = list(dict.fromkeys(chain(*leads.starts, *leads.subsets, *hit_columns, everything)))[

@@ -1,11 +1,12 @@
 """Families of small trees, the best of each of which is worth climbing from."""
 
 from collections.abc import Iterator
-from itertools import combinations as choose
+from itertools import combinations
 
 import numpy as np
 
 from evosift.kernels.nodes import ADD, COUNT, GREATER, REFERENCE_ROWS, SAME, column_of, unpack
+from evosift.search.trees.climbing import every_choice
 from evosift.search.trees.grammar import (
     ALL_COMPARISONS,
     FUNCTION,
@@ -15,7 +16,6 @@ from evosift.search.trees.grammar import (
     ZERO,
     comparison,
 )
-from evosift.search.trees.polish import combinations
 from evosift.search.trees.space import TreeSpace
 
 Family = list[np.ndarray]
@@ -40,8 +40,8 @@ def hidden_comparisons(space: TreeSpace, pairs: np.ndarray) -> Family:
     leaves, places = np.unique([leaves[is_graded[places]], places[is_graded[places]]], axis=1)
     partners = space.numbers(np.flatnonzero(is_graded)[:_MOST_PARTNERS])
     index = np.arange(len(leaves))
-    plain = combinations(FUNCTION[SAME], index, PLAIN_COMPARISONS[:2], 0, partners)
-    sums = combinations(FUNCTION[SAME], index, 0, FUNCTION[ADD], 0, partners, ZERO)
+    plain = every_choice(FUNCTION[SAME], index, PLAIN_COMPARISONS[:2], 0, partners)
+    sums = every_choice(FUNCTION[SAME], index, 0, FUNCTION[ADD], 0, partners, ZERO)
     for trees, own in ((plain, 3), (sums, 4)):
         trees[:, own], trees[:, 1] = space.numbers(places)[trees[:, 1]], leaves[trees[:, 1]]
     # Each sum is cut just under its median among the reference rows.
@@ -57,19 +57,22 @@ def hidden_comparisons(space: TreeSpace, pairs: np.ndarray) -> Family:
 def small_trees(space: TreeSpace, places: np.ndarray) -> Family:
     """Ways to join the coarse conditions of a few columns, or to compare them."""
     offered, numbers = [space.coarse.on(place) for place in places], space.numbers(places)
-    trees = [combinations(JOINS, first.both_ways, second.both_ways) for first, second in choose(offered, 2)]
-    tests = [
-        combinations(np.append(_SOME_COMPARISONS, PLAIN_COMPARISONS), *pair) for pair in choose(numbers, 2)
+    trees = [
+        every_choice(JOINS, first.both_ways, second.both_ways) for first, second in combinations(offered, 2)
     ]
-    sums = [combinations(_SOME_COMPARISONS, FUNCTION[ADD], *pair, ZERO) for pair in choose(numbers, 2)]
+    tests = [
+        every_choice(np.append(_SOME_COMPARISONS, PLAIN_COMPARISONS), *pair)
+        for pair in combinations(numbers, 2)
+    ]
+    sums = [every_choice(_SOME_COMPARISONS, FUNCTION[ADD], *pair, ZERO) for pair in combinations(numbers, 2)]
     trees += tests + sums
     if len(places) > 2:
         most = 6 if len(places) < 5 else 3
         trees.append(
-            combinations(*[FUNCTION[SAME]] * (len(places) - 1), *(leaves.nodes[:most] for leaves in offered))
+            every_choice(*[FUNCTION[SAME]] * (len(places) - 1), *(leaves.nodes[:most] for leaves in offered))
         )
         for inner in (np.vstack(found) for found in (tests, sums) if found and len(places) == 3):
-            outer = combinations(FUNCTION[SAME], space.coarse.on(places).nodes, np.arange(len(inner)))
+            outer = every_choice(FUNCTION[SAME], space.coarse.on(places).nodes, np.arange(len(inner)))
             trees.append(np.column_stack([outer[:, :2], inner[outer[:, 2]]]))
     return trees
 

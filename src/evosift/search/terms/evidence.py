@@ -8,7 +8,7 @@ import numpy as np
 
 from evosift.fitness.evidence import cell_evidence
 from evosift.fitness.outcome import Outcome
-from evosift.fitness.points import condense, curvature, fit_points, log_loss
+from evosift.fitness.points import EXCLUDED, condense, curvature, fit_points, log_loss
 from evosift.search.terms.baseline import Baseline
 from evosift.search.terms.proposals import TREND_BITS, Proposal
 
@@ -17,10 +17,9 @@ _PRIOR_RIDGES = np.array([4.0, 0.25, 0.01])
 _TREND_RIDGES = np.array([4.0, 0.25])
 _LEFTOVER_RIDGES = np.array([16.0, 4.0, 16.0])
 """What terms leave to a trend is weak, however strong they are themselves."""
-_EXCLUDED = 1e12
 
 
-class Scales:
+class TermEvidence:
     def __init__(self, baseline: Baseline, witness: Outcome) -> None:
         self._baseline, self._witness = baseline, witness
         self._is_exact = bool(witness.classes) and not baseline.has_covariates
@@ -66,7 +65,7 @@ class Scales:
         design, witness = condense(np.vstack([self._baseline.design, features]), self._witness)
         design, weights, fixed = design[None], witness.weights[None], len(self._baseline.design)
         is_used = np.arange(len(features)) < ends[:, None, None]
-        priors = np.where(is_used, priors, _EXCLUDED).reshape(-1, len(features))
+        priors = np.where(is_used, priors, EXCLUDED).reshape(-1, len(features))
         ridge = np.hstack([np.tile(self._baseline.ridge, (len(priors), 1)), priors])
         fitted = fit_points(design, witness, weights, ridge)
         hessian = curvature(design, witness, weights, ridge, fitted)

@@ -40,7 +40,7 @@ _BOUNDARY_ROWS = 6
 _MOST_LEAVES_TO_PAIR = 40
 
 
-def combinations(*choices: np.ndarray | int) -> np.ndarray:
+def every_choice(*choices: np.ndarray | int) -> np.ndarray:
     """Every way to take one node from each argument, a row each."""
     arrays = [np.atleast_1d(choice) for choice in choices]
     rows = np.empty((*map(len, arrays), len(arrays)), np.int64)
@@ -106,8 +106,8 @@ class Moves:
     @cached_property
     def _joins(self) -> list[np.ndarray]:
         """Prefixes that join one more condition to the subtree after them."""
-        joins = [combinations(JOINS, self._leaves), combinations(JOINS, FUNCTION[NOT], self._answers)]
-        joins.append(combinations(FUNCTION[NOT]))
+        joins = [every_choice(JOINS, self._leaves), every_choice(JOINS, FUNCTION[NOT], self._answers)]
+        joins.append(every_choice(FUNCTION[NOT]))
         if self._paired:
             leaves = self._space.coarse.on(self._places).both_ways[:_MOST_LEAVES_TO_PAIR]
             pairs = leaves[np.transpose(np.triu_indices(len(leaves), 1))]
@@ -124,7 +124,7 @@ class Moves:
             if operation < NUMBER:
                 yield from ((start, start, joins) for joins in self._joins)
             if operation < NUMBER and self._paired:
-                yield start, stop, combinations(PLAIN_COMPARISONS, self._numbers, self._numbers)
+                yield start, stop, every_choice(PLAIN_COMPARISONS, self._numbers, self._numbers)
             if operation == CONDITION:
                 yield start, stop, np.concatenate([self._space.all_leaves(place), self._leaves])[:, None]
                 yield from (
@@ -135,10 +135,10 @@ class Moves:
                 yield start, start + 1, JOINS[:, None]
             elif operation in RELATIONS:
                 yield start, start + 1, ALL_COMPARISONS[:, None]
-                yield start + 1, start + 1, combinations(FUNCTION[ADD], FUNCTION[COUNT], self._leaves)
+                yield start + 1, start + 1, every_choice(FUNCTION[ADD], FUNCTION[COUNT], self._leaves)
             elif operation in (NUMBER, CONSTANT):
                 yield start, stop, np.append(self._numbers, ZERO)[:, None]
-                yield start, start, combinations(FUNCTION[ADD], self._numbers)
+                yield start, start, every_choice(FUNCTION[ADD], self._numbers)
 
     def _comparisons(self, place: int, cut: int, relation: int) -> Iterator[np.ndarray]:
         """A cut on a number turned into a comparison with another column, or a cut on their sum."""
@@ -149,8 +149,8 @@ class Moves:
         # Rows next to the old cut give offsets that keep the new comparison close to it.
         distances = np.abs(space.codes[place, : min(REFERENCE_ROWS, len(space.rows))] - (cut - 0.5))
         near = comparison(relation, np.argsort(distances, kind="stable")[:_BOUNDARY_ROWS])
-        yield combinations(np.concatenate([PLAIN_COMPARISONS, near]), own, self._numbers)
-        yield combinations(near, FUNCTION[ADD], own, self._numbers, ZERO)
+        yield every_choice(np.concatenate([PLAIN_COMPARISONS, near]), own, self._numbers)
+        yield every_choice(near, FUNCTION[ADD], own, self._numbers, ZERO)
 
 
 def climb(

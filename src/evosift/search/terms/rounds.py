@@ -11,8 +11,8 @@ from evosift.search.conditions import Conditions
 from evosift.search.interactions import Recorder, find_subsets
 from evosift.search.parity import Coverage
 from evosift.search.terms.proposals import Proposal, table_proposal, table_size, tree_proposal
+from evosift.search.trees.constants import refine
 from evosift.search.trees.decoding import decode
-from evosift.search.trees.refining import refine
 from evosift.search.trees.search import search_rules
 
 _TABLES = 3
