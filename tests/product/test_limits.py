@@ -30,6 +30,8 @@ LIMITS = {
     "Classes of an outcome, for a scan": inputs.MOST_CLASSES,
     "Different answers in a text column": binning.MAX_LEVELS,
     "Different answers in a covariate of a rule model": baseline.MAX_COVARIATE_LEVELS,
+    "Conditions in a rule model": RuleClassifier._parameter_constraints["max_conditions"][0].right,
+    "Effort of a rule search": RuleClassifier._parameter_constraints["effort"][0].right,
     "Combinations in a scan": scanning.MOST_TESTS,
     "Findings kept by a scan": scanning.MOST_RESULTS,
     'Subsets tried by `strategy="exhaustive"`': selector.MOST_SUBSETS,
@@ -70,6 +72,8 @@ def test_line_ends_within_cells_are_not_counted_as_rows(tmp_path):
     [
         ("find --target classes", "101 classes; the limit is 100"),
         ("find --target y --adjust site", "201 different answers; the limit is 200"),
+        ("find --target y --max-conditions 201", "<= 200"),
+        ("find --target y --effort 10001", "<= 10000"),
         ("scan --target classes --ignore site", "at most 50"),
         ("scan --target y --ignore site --ignore classes --top 100001", "1 to 100,000"),
     ],

@@ -111,7 +111,7 @@ def find(
     X, y
         A table as it is, or `Genotypes`; and the outcome. Rows with no outcome are left out.
     groups
-        Each row's patient, family or site. A group is counted once and never split.
+        Each row's patient, family or site. A group is never split, and its rows count for less.
     sample_weight
         Sampling weights, used in the fit and in the held-out figures.
     covariates
