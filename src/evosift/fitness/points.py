@@ -43,10 +43,13 @@ def fit_points(
     current = _evaluate(points, design, outcome, weights, ridge)
     # Classes compete, so full steps for all of them at once would overshoot.
     rate = np.full((len(ridge), 1, 1), 0.8 if channels > 1 else 1.0)
-    for _ in range(200):
+    for iteration in range(200):
         slope = ((outcome.targets - current.expected) * weights[:, None]) @ design.mT
         slope -= ridge[:, None] * current.points
-        step = np.linalg.solve(curvature(design, outcome, weights, ridge, current), slope[..., None])[..., 0]
+        # With many channels the curvature is dear and approximate anyway, so it serves several steps.
+        if channels == 1 or iteration % 3 == 0:
+            inverse = np.linalg.inv(curvature(design, outcome, weights, ridge, current))
+        step = (inverse @ slope[..., None])[..., 0]
         promised = (step * slope).sum(axis=(1, 2)) / 2
         if channels > 1:
             step -= step.mean(axis=1, keepdims=True)
@@ -73,7 +76,7 @@ def condense(design: np.ndarray, outcome: Outcome) -> tuple[np.ndarray, Outcome]
         salts[1:] @ design + salts[0] * outcome.values, return_index=True, return_inverse=True
     )
     weights = np.bincount(merged, outcome.weights)
-    return design[:, first], Outcome(outcome.values[first], outcome.classes, weights, weights)
+    return design.take(first, axis=1), Outcome(outcome.values[first], outcome.classes, weights, weights)
 
 
 def variances(outcome: Outcome, fitted: Fitted) -> np.ndarray:
@@ -88,15 +91,27 @@ def curvature(
 ) -> np.ndarray:
     """The objective's second derivatives within each channel: (models, channels, terms, terms)."""
     scales = variances(outcome, fitted) * weights[:, None]
-    models, channels, rows = scales.shape
     terms = design.shape[1]
-    total = np.zeros((models, channels * terms, terms))
-    block = max(64, _BLOCK_CELLS // (models * channels * terms))
-    for first in range(0, rows, block):
-        part = design[..., first : first + block]
-        scaled = scales[:, :, None, first : first + block] * part[:, None]
-        total += scaled.reshape(models, channels * terms, -1) @ part.mT
-    return total.reshape(models, channels, terms, terms) + ridge[:, None, None] * np.eye(terms)
+    # Where many fits share a design, the products of its terms are worth forming once for all of them.
+    multiply = _by_products if scales[..., 0].size / len(design) > terms / 2 else _by_scaling
+    block = max(256, _BLOCK_CELLS // (terms * min(scales[..., 0].size, terms * len(design))))
+    parts = (slice(first, first + block) for first in range(0, design.shape[2], block))
+    return sum(
+        (multiply(design[..., part], scales[..., part]) for part in parts),
+        ridge[:, None, None] * np.eye(terms),
+    )
+
+
+def _by_scaling(design: np.ndarray, scales: np.ndarray) -> np.ndarray:
+    return (scales[:, :, None] * design[:, None]) @ design[:, None].mT
+
+
+def _by_products(design: np.ndarray, scales: np.ndarray) -> np.ndarray:
+    first, second = np.triu_indices(design.shape[1])
+    sums = scales.reshape(len(design), -1, scales.shape[2]) @ (design[:, first] * design[:, second]).mT
+    full = np.empty((*scales.shape[:2], design.shape[1], design.shape[1]))
+    full[..., first, second] = full[..., second, first] = sums.reshape(*scales.shape[:2], -1)
+    return full
 
 
 def log_loss(total: np.ndarray, weight: float | np.ndarray, outcome: Outcome) -> np.ndarray:

@@ -101,7 +101,7 @@ class DefaultSearch:
             expected = self._judged.expected(self.outcome, best.terms)
             self._later_rounds += 1
             # Each round gets a smaller share, so that all of them together cost about as much as the first.
-            budget = self.budget.share(0.5 / self._later_rounds**2)
+            budget = self.budget.share(0.35 / self._later_rounds**2)
             fresh, _ = self._proposer.propose(expected, room, budget, floor=-THRESHOLD)
             pool = [term for term in pool if term.size <= room and term not in best.terms] + fresh
             additions = [
