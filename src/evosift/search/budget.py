@@ -36,6 +36,11 @@ class Budget:
         )
 
     @property
+    def words_beyond_pairs(self) -> float:
+        """Longer combinations have a lower ceiling: on many rows, a few cuts of each column show them."""
+        return min(self.words, self.effort * _MOST_WORDS / 4)
+
+    @property
     def is_spent(self) -> bool:
         return monotonic() >= self.deadline
 

@@ -6,7 +6,7 @@ combination. Pairs and triples are tried in full while the budget allows; fours 
 
 from dataclasses import dataclass
 from itertools import pairwise
-from math import comb
+from math import comb, factorial
 
 import numpy as np
 from numpy.random import Generator
@@ -139,7 +139,8 @@ class _Scanner:
     def _affordable(self, order: int) -> np.ndarray:
         """As many conditions as the budget covers: each column's most even one first, then its next."""
         column = self.ranges.column
-        most = int((self.budget.words / self._cost * (2 if order == 2 else 6)) ** (1 / order))
+        words = self.budget.words if order == 2 else self.budget.words_beyond_pairs
+        most = int((words / self._cost * factorial(order)) ** (1 / order))
         by_evenness = np.lexsort((np.abs(self.moments[0]), column))
         rank = np.empty(len(column), int)
         rank[by_evenness] = np.arange(len(column)) - np.searchsorted(column, column)
@@ -204,7 +205,7 @@ def sample_long_parity(
     is_first = np.isin(np.arange(len(chosen)), np.unique(column, return_index=True)[1])
     # A second cut of a finely graded column is nearly its first; a genotype's other condition is not.
     chosen = chosen[is_first | (conditions.binned.bins[column] <= 4)]
-    chosen = chosen[: int((6 * budget.words / _WORDS_A_PROBE / _FEWEST_SAMPLES) ** (1 / 3))]
+    chosen = chosen[: int((6 * budget.words_beyond_pairs / _WORDS_A_PROBE / _FEWEST_SAMPLES) ** (1 / 3))]
     if len(chosen) < 4:
         return chosen[:0]
     rows = rng.permutation(len(labels))[:4096]
@@ -212,7 +213,9 @@ def sample_long_parity(
     words = pack_ranges(conditions, conditions.coarse[chosen], rows)
     words = np.vstack([np.zeros_like(words[:1]), words, pack(side[None])])
     digits = max(int(np.log2(len(chosen) ** 2 / 2)), 6)
-    samples = int(min(budget.words / _WORDS_A_PROBE / comb(len(chosen) + 1, 3), 400 * budget.effort))
+    samples = int(
+        min(budget.words_beyond_pairs / _WORDS_A_PROBE / comb(len(chosen) + 1, 3), 400 * budget.effort)
+    )
     drawn = rng.integers(len(rows), size=(samples, digits + 1))
     flags = (words[:, drawn // 64] >> (drawn % 64).astype(np.uint64) & np.uint64(1)).astype(np.int64)
     # Differences from one more row make the key blind to which class the combination predicts.
