@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -129,3 +130,18 @@ def test_the_command_refuses_a_measurement(survey, cli, tmp_path):
     run = cli("compare", tmp_path / "survey.csv", "--target", "noise 0", "--out", tmp_path / "out")
     assert run.status == 2
     assert "too many to be classes" in run.err
+
+
+def test_the_command_reads_as_find_does_and_spares_its_files(survey, cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    X, y = survey
+    wards = ["7b" if row < 2 else str(row // 3) for row in range(300)]
+    X.assign(state=y.mask(y.index == 5), ward=wards).to_csv("survey.csv", index=False)
+    earlier = Path("evosift-results/report.html")
+    earlier.parent.mkdir()
+    earlier.write_text("a finding")
+    grid = ["--model", "linear", "--transform", "none", "--folds", 3, "--generations", 1]
+    run = cli("compare", "survey.csv", "--target", "state", "--group", "ward", *grid, "--json")
+    assert json.loads(run.out)["notes"] == ["Left out 1 row with no value for 'state'."]
+    assert earlier.read_text() == "a finding"
+    assert Path("evosift-results/compare/report.html").exists()

@@ -1,6 +1,5 @@
 """`evosift compare`."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -27,7 +26,7 @@ def compare(
     generations: Annotated[int, Parameter(validator=validators.Number(gte=0))] = 200,
     margin: Annotated[float, Parameter(validator=validators.Number(gte=0, lte=100))] = 0.0,
     products: bool = False,
-    out: Path = DEFAULT_FOLDER,
+    out: Path = DEFAULT_FOLDER / "compare",
     seed: Seed = 0,
     jobs: Jobs = -1,
     json: Json = False,
@@ -57,7 +56,7 @@ def compare(
     from evosift.study import comparison
 
     check_outputs(out, ["result.json", "report.html"], [file])
-    X, y, groups = split_table(reading.read(file, target, ignore), target, group, ignore)
+    X, y, groups = split_table(reading.read(file, target, ignore, group), target, group, ignore)
     with progress_bar("Comparing") as progress:
         result = comparison.compare(
             X,
@@ -73,7 +72,6 @@ def compare(
             margin=margin,
             products=products,
         )
-    result = replace(result, notes=[*X.attrs.get("notes", ()), *result.notes])
     record = as_json(result.to_dict())
     write_outputs(out, {"result.json": record, "report.html": render_report(result, source=file.name)})
     for note in result.notes:
