@@ -56,6 +56,11 @@ def test_fam_codes_are_control_case_and_two_kinds_of_missing(tmp_path):
     assert genotypes.covariates.shape == (20, 0)
 
 
+def test_an_outcome_that_was_not_asked_for_says_how_to_get_the_fam_files():
+    with pytest.raises(InputError, match="'phenotype' for a fam file"):
+        Genotypes.from_counts([[0], [1]]).outcome  # noqa: B018
+
+
 def test_a_measurement_in_the_fam_file_keeps_its_zeros(tmp_path):
     path = write_plink(tmp_path / "a.bed", draw(40, 5), [1.5, 0, -9, "NA"] * 10)
     assert read_genotypes(path, target="phenotype").outcome.tolist() == [1.5, 0] * 10

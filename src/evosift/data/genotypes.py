@@ -112,7 +112,10 @@ class Genotypes:
     def outcome(self) -> pd.Series:
         """The column of `people` that was named as the target."""
         if self.target is None:
-            raise InputError("these genotypes have no outcome: read them with target=...")
+            raise InputError(
+                "these genotypes have no outcome: read them with target=..., "
+                "which is 'phenotype' for a fam file's"
+            )
         return self.people[self.target]
 
     @property
