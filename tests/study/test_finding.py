@@ -189,3 +189,11 @@ def test_no_reach_is_claimed_for_sizes_that_were_not_scanned_in_full(monkeypatch
     assert finding.features == [] and [effect.columns for effect in finding.detectable] == [1, 2]
     # The scan reports as well as the six fits.
     assert len(shares) > 6 and shares == sorted(shares) and shares[-1] == 1
+
+
+@pytest.mark.parametrize("sites", [2, 3])
+def test_a_few_unrelated_groups_leave_the_held_out_figures_alone(sites):
+    X, y = planted()
+    finding = evosift.find(X, y, groups=np.arange(len(y)) % sites)
+    assert sorted(finding.features) == ["a", "b"]
+    assert finding.held_out.model["auc"].value > 0.85
