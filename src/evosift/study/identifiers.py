@@ -1,22 +1,14 @@
 """Noticing that a table has several rows for each patient when nobody said so."""
 
-import re
 from collections.abc import Hashable, Sequence
 
 import numpy as np
 from scipy.special import chdtrc, fdtrc
 
 from evosift.data.table import Column, Table
+from evosift.data.usable import names_a_key, names_a_person
 from evosift.errors import InputError
 from evosift.study.outcome import Outcome
-
-_PERSON = (
-    "(patient|pat|subject|subj|usubj|participant|respondent|person|individual|animal|donor|user|customer)"
-)
-_NAMES_A_PERSON = re.compile(
-    f"(id|pid|iid|ptid|mrn|{_PERSON}(id|identifier|no|nr|nbr|num|number|code|key|name)?)"
-)
-_NAMES_A_KEY = re.compile(r"([\W_](id|Id|ID)|[a-z](Id|ID))$")
 
 _FEWEST_NAMED, _FEWEST_UNNAMED = 8, 20
 _MOST_VISITS = 12
@@ -50,12 +42,12 @@ def _is_followed_identifier(table: Table, column: Column, y: np.ndarray) -> bool
         return False
     values = table[column.name]
     sizes = np.unique(values[~np.isnan(values)], return_counts=True)[1]
-    if _NAMES_A_PERSON.fullmatch(re.sub(r"[\W_]", "", str(column.name).lower())):
+    if names_a_person(column.name):
         return len(sizes) >= _FEWEST_NAMED and _agreement(values, y) > 0
     if len(sizes) < _FEWEST_UNNAMED or sizes[sizes > 1].sum() < table.rows / 2:
         return False
     signs = [
-        bool(_NAMES_A_KEY.search(str(column.name))),
+        names_a_key(column.name),
         sizes.mean() <= _MOST_VISITS,
         # Categories fill up by chance; visits are planned, so their numbers vary less than Poisson's.
         chdtrc(len(sizes) - 1, len(sizes) * sizes.var() / sizes.mean()) > 1 - _CHANCE**2,
