@@ -1,8 +1,9 @@
 """A selection as text for the terminal."""
 
 from evosift.cli.summary import giveaways, score_table, stability, wrapped
+from evosift.data.usable import left_out_notes
 from evosift.data.wording import counted
-from evosift.report.finding_text import left_out, size
+from evosift.report.finding_text import size
 from evosift.study.selection import Selection
 
 
@@ -25,6 +26,6 @@ def summarise(selection: Selection) -> str:
         wrapped([headline] if selection.beats_chance else [doubt, headline]),
         score_table(f"Held out ({folds} folds, 95% intervals)", scored),
         stability(selection.features, selection.chosen, folds),
-        wrapped([*selection.notes, *left_out(selection.left_out)]),
+        wrapped([*selection.notes, *left_out_notes(selection.left_out)]),
     ]
     return "\n\n".join(filter(None, paragraphs))

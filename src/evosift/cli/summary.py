@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 
+from evosift.data.usable import left_out_notes
 from evosift.report import finding_text as text
 from evosift.report.phrases import SCORE_NAMES, has_width, score
 from evosift.study.association import Giveaway
@@ -29,7 +30,7 @@ def summarise(finding: Finding) -> str:
         paragraphs.append(
             "Could stand in (share of variation explained):\n" + wrapped(text.stand_ins(finding), "  ")
         )
-    paragraphs.append(wrapped([*finding.notes, *text.left_out(finding.left_out), *finding.fit.searched]))
+    paragraphs.append(wrapped([*finding.notes, *left_out_notes(finding.left_out), *finding.fit.searched]))
     return "\n\n".join(filter(None, paragraphs))
 
 

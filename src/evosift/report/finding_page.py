@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from evosift.data.usable import left_out_notes
 from evosift.fitness.evidence import THRESHOLD
 from evosift.report import figures, finding_text
 from evosift.report.drawing import as_svg
@@ -24,7 +25,7 @@ def finding_context(finding: Finding) -> dict[str, Any]:
     return {
         "finding": finding,
         "title": finding_text.headline(finding),
-        "notes": [*finding.notes, *finding_text.left_out(finding.left_out), *finding.fit.searched],
+        "notes": [*finding.notes, *left_out_notes(finding.left_out), *finding.fit.searched],
         "methods": finding_text.methods(finding),
         "steady": held_out
         and sum(held_out.chosen.get(name) == len(held_out.folds) for name in finding.features),

@@ -1,6 +1,6 @@
 """A finding in plain words, for the terminal and the page alike."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -139,17 +139,6 @@ def stand_ins(finding: Finding) -> list[str]:
     return [
         f"{name}: {', '.join(f'{other} ({share:.0%})' for other, share in others.items())}"
         for name, others in finding.stand_ins.items()
-    ]
-
-
-def left_out(reasons: Mapping[Hashable, str]) -> list[str]:
-    """One sentence for each reason, however many columns share it."""
-    by_reason: dict[str, list[object]] = {}
-    for name, reason in reasons.items():
-        by_reason.setdefault(reason, []).append(name)
-    return [
-        f"Left out {_some(names)}: {reason.replace('it ', 'each ', 1) if len(names) > 1 else reason}."
-        for reason, names in by_reason.items()
     ]
 
 

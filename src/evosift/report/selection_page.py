@@ -6,6 +6,7 @@ from typing import Any
 from matplotlib.axes import Axes
 
 import evosift
+from evosift.data.usable import left_out_notes
 from evosift.data.wording import counted
 from evosift.report import finding_text
 from evosift.report.drawing import BLUE, MUTED, ORANGE, as_svg, chart, legend
@@ -26,7 +27,7 @@ def selection_context(selection: Selection) -> dict[str, Any]:
         "title": f"{kept} chosen to predict {selection.outcome.name}"
         if selection.beats_chance
         else f"Nothing found that predicts {selection.outcome.name}",
-        "notes": [*selection.notes, *finding_text.left_out(selection.left_out)],
+        "notes": [*selection.notes, *left_out_notes(selection.left_out)],
         "methods": _methods(selection),
         "scores": {label: scores for label, scores in rows.items() if scores},
         "stability": as_svg(draw_stability, None, selection.features, selection.chosen, len(selection.folds)),

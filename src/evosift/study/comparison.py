@@ -10,6 +10,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from evosift import presets
+from evosift.data.usable import left_out_notes
 from evosift.errors import InputError
 from evosift.estimators.encoding import Encoder
 from evosift.fitness.held_out import CLASSIFIERS
@@ -156,7 +157,7 @@ def _summarise(by_fold: pd.DataFrame) -> pd.DataFrame:
 
 
 def _notes(sample: Sample, outer: Folds) -> list[str]:
-    notes = [*sample.notes, *(f"Left out {name!r}: {why}." for name, why in sample.left_out.items())]
+    notes = [*sample.notes, *left_out_notes(sample.left_out)]
     if sample.groups is None and sample.units is not None:
         notes.append("Rows that appear more than once were kept in the same fold.")
     if len(sample.y) - np.bincount(outer.of_row).min() > MOST_FITTED_ROWS:
