@@ -16,7 +16,7 @@ from evosift.estimators.encoding import Encoder
 from evosift.fitness.held_out import CLASSIFIERS
 from evosift.parallel import map_tasks
 from evosift.study.comparison_statistics import holm, paired_test
-from evosift.study.folds import Folds, outer_folds
+from evosift.study.folds import Folds, even_sample, outer_folds
 from evosift.study.sample import Sample, prepare
 
 FEWEST_ROWS = 30
@@ -127,14 +127,9 @@ def _run_fold(
     (sample, outer, options, seed), (classifier, transform, fold) = shared, task
     codes = sample.outcome.values
     train, test = np.flatnonzero(outer.of_row != fold), np.flatnonzero(outer.of_row == fold)
-    if len(train) > MOST_FITTED_ROWS:
-        shuffled = np.random.default_rng([seed, fold]).permutation(train)
-        by_class = shuffled[np.argsort(codes[shuffled], kind="stable")]
-        train = np.sort(by_class[np.linspace(0, len(train) - 1, MOST_FITTED_ROWS).astype(int)])
-    fitted, held_out = (
-        (sample.X.take(train), codes[train], outer.units[train]),
-        (sample.X.take(test), codes[test]),
-    )
+    train = even_sample(train, codes, MOST_FITTED_ROWS, [seed, fold])
+    fitted = sample.X.take(train), codes[train], outer.units[train]
+    held_out = sample.X.take(test), codes[test]
     state = int(np.random.SeedSequence([seed, fold]).generate_state(1)[0])
     model = presets.huang(classifier, transform, random_state=state, **options).fit(*fitted)
     after = {

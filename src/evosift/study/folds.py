@@ -73,6 +73,15 @@ def outer_folds(
     return Folds((np.argsort(order) % count)[units], units)
 
 
+def even_sample(rows: np.ndarray, y: np.ndarray, most: int, seed: int | list[int]) -> np.ndarray:
+    """At most `most` of the rows, evenly spaced in order of outcome, which keeps the classes' shares."""
+    if len(rows) <= most:
+        return rows
+    shuffled = np.random.default_rng(seed).permutation(rows)
+    ordered = shuffled[np.argsort(y[shuffled], kind="stable")]
+    return np.sort(ordered[np.linspace(0, len(rows) - 1, most).astype(int)])
+
+
 def _strata(y: np.ndarray, numeric: bool) -> np.ndarray:
     if numeric:
         return np.searchsorted(np.sort(y), y) * _NUMBER_STRATA // len(y)

@@ -20,7 +20,7 @@ from evosift.fitness.general import quietly
 from evosift.fitness.metrics import SCORERS
 from evosift.study.association import Giveaway, find_giveaways
 from evosift.study.finding_record import figures, plain
-from evosift.study.folds import FOLDS, Folds, outer_folds
+from evosift.study.folds import FOLDS, Folds, even_sample, outer_folds
 from evosift.study.outcome import Outcome, Task
 from evosift.study.sample import Sample, prepare
 from evosift.study.scores import Scores, auc, score_numbers, share
@@ -190,11 +190,7 @@ class _Study:
 
     def search(self, rows: np.ndarray) -> EncodingSelector:
         y, seed = self.sample.outcome.values, self.selector.random_state
-        if len(rows) > self.most_rows:
-            # Every so-manyth row in order of outcome keeps the classes' shares.
-            shuffled = np.random.default_rng(seed).permutation(rows)
-            ordered = shuffled[np.argsort(y[shuffled], kind="stable")]
-            rows = np.sort(ordered[np.linspace(0, len(rows) - 1, self.most_rows).astype(int)])
+        rows = even_sample(rows, y, self.most_rows, seed)
         inner = outer_folds(y[rows], self.folds.units[rows], numeric=self._numeric, seed=seed)
         try:
             return clone(self.selector).set_params(cv=list(inner)).fit(self.sample.X.take(rows), y[rows])
