@@ -11,6 +11,7 @@ from cyclopts import App, CycloptsError, Parameter
 
 import evosift
 from evosift.cli import commands
+from evosift.data.wording import printable
 from evosift.errors import InputError
 
 USER_MISTAKE = 2
@@ -48,6 +49,5 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 
 def _fail(message: str, status: int) -> NoReturn:
-    line = "".join(letter if letter.isprintable() else " " for letter in message)
-    print(f"evosift: {line}", file=sys.stderr)
+    print(f"evosift: {printable(message)}", file=sys.stderr)
     raise SystemExit(status)

@@ -13,6 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from evosift.data.wording import printable
 from evosift.report.phrases import number
 
 INK, MUTED, FAINT, BLUE, ORANGE = "#1c2430", "#5b6675", "#dde2e8", "#2166ac", "#d6600f"
@@ -59,7 +60,7 @@ def write(
 ) -> None:
     """Write users' text as it is, wrapped and cut to fit `room`, a share of the figure's width."""
     letters = LETTERS * room / (1.15 if "weight" in look else 1)
-    parts = _wrap(_printable(text), int(letters * len(text) / (_width(text) or 1)), lines)
+    parts = _wrap(printable(text), int(letters * len(text) / (_width(text) or 1)), lines)
     look = {"size": 9, "color": INK, **look}
     for place, part in enumerate(parts):
         at = y + (place - (len(parts) - 1) / 2) * 0.145
@@ -67,7 +68,7 @@ def write(
 
 
 def shorten(text: str, letters: float) -> str:
-    text = _printable(text)
+    text = printable(text)
     if _width(text) <= letters:
         return text
     text = text[: int(2 * letters)]
@@ -136,10 +137,6 @@ def _wrap(text: str, letters: int, lines: int) -> list[str]:
     )
     parts = [part.replace("\t", "").strip() for part in (*parts[: lines - 1], "".join(parts[lines - 1 :]))]
     return [part for part in parts if part]
-
-
-def _printable(text: str) -> str:
-    return "".join(letter if letter.isprintable() else " " for letter in text)
 
 
 def _width(text: str) -> float:

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 import evosift
-from evosift.data.wording import counted
+from evosift.data.wording import counted, joined
 from evosift.fitness.evidence import THRESHOLD
-from evosift.report.phrases import joined, leading_score, number
+from evosift.report.phrases import leading_score, number
 from evosift.study.association import Giveaway
 from evosift.study.cells import Cells
 from evosift.study.finding import Finding

@@ -1,6 +1,4 @@
-"""Numbers and lists as a reader wants them, in the terminal and on the page alike."""
-
-from collections.abc import Iterable
+"""Numbers as a reader wants them, in the terminal and on the page alike."""
 
 from evosift.study.scores import Estimate, Scores
 
@@ -43,8 +41,3 @@ def leading_score(scores: Scores) -> str:
     name, estimate = next(iter(scores.items()))
     within = f" (95% interval {interval(name, estimate)})" if has_width(name, estimate) else ""
     return f"{SCORE_NAMES[name]} {score(name, estimate.value)}{within}"
-
-
-def joined(names: Iterable[object], word: str = "and") -> str:
-    *first, last = [str(name) for name in names] or [""]
-    return f"{', '.join(first)} {word} {last}" if first else last

@@ -8,6 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from evosift.data.wording import printable
 from evosift.files import replacing
 from evosift.fitness.evidence import THRESHOLD
 
@@ -57,7 +58,7 @@ def _labels(table: pd.DataFrame) -> list[str]:
 
 
 def _member(row: pd.Series, place: str) -> str:
-    name = "".join(letter if letter.isprintable() else " " for letter in str(row[f"feature_{place}"]))
+    name = printable(str(row[f"feature_{place}"]))
     if len(name) > LONGEST_NAME:
         name = name[: LONGEST_NAME - 3] + "..."
     if f"position_{place}" not in row:

@@ -7,11 +7,11 @@ from matplotlib.axes import Axes
 
 import evosift
 from evosift.data.usable import left_out_notes
-from evosift.data.wording import counted
+from evosift.data.wording import counted, joined
 from evosift.report import finding_text
 from evosift.report.drawing import BLUE, MUTED, ORANGE, as_svg, chart, legend
 from evosift.report.figures import draw_stability
-from evosift.report.phrases import joined, leading_score
+from evosift.report.phrases import leading_score
 from evosift.study.selection import Selection
 
 
