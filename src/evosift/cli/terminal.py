@@ -2,8 +2,9 @@
 
 import re
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
+
+from evosift import progress
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
@@ -21,15 +22,6 @@ def tell(message: str) -> None:
     print(plain(message), file=sys.stderr)
 
 
-@contextmanager
-def progress_bar(description: str) -> Iterator[Callable[[int, int], None]]:
-    """Yield a callback that takes (done, total). The bar appears only on a terminal."""
-    if not sys.stderr.isatty():
-        yield lambda done, total: None
-        return
-    from rich.console import Console
-    from rich.progress import Progress
-
-    with Progress(console=Console(stderr=True), transient=True) as progress:
-        task = progress.add_task(description, total=None)
-        yield lambda done, total: progress.update(task, completed=done, total=total)
+def progress_bar(title: str) -> AbstractContextManager[progress.Progress]:
+    """A bar that appears only on a terminal."""
+    return progress.progress_bar(title, shown=sys.stderr.isatty(), transient=True)

@@ -19,6 +19,7 @@ from evosift.estimators.rotation import KINDS, Rotation
 from evosift.estimators.training import Training
 from evosift.fitness.encoding import class_codes
 from evosift.fitness.folds import Rows
+from evosift.progress import progress_bar
 from evosift.search.ledger import Ledger
 from evosift.search.watch import Watch
 
@@ -89,7 +90,7 @@ class GeneticBase(BaseEstimator):
             patience = self.patience
         elif self.generations is not None:
             patience = None
-        with _progress_bar(type(self).__name__, shown=bool(self.verbose)) as progress:
+        with progress_bar(type(self).__name__, shown=bool(self.verbose), transient=False) as progress:
             limit = generations if self.generations is None else self.generations
             watch = Watch(ledger, limit, patience, self.callback, progress)
             yield watch
@@ -102,17 +103,3 @@ class GeneticBase(BaseEstimator):
 
 
 ANY_ARRAY: dict[str, Any] = {"dtype": None, "accept_sparse": "csr", "ensure_all_finite": False}
-
-
-@contextmanager
-def _progress_bar(title: str, *, shown: bool) -> Iterator[Callable[[int, int], None] | None]:
-    if not shown:
-        yield None
-        return
-    from rich.console import Console
-    from rich.progress import Progress
-
-    with Progress(console=Console(stderr=True)) as bar:
-        task = bar.add_task(title, total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)
-        bar.update(task, completed=1, total=1)
