@@ -45,6 +45,11 @@ Seed = Annotated[
     int,
     Parameter(help="The same seed gives the same result.", validator=validators.Number(gte=0, lt=2**32)),
 ]
+Task = Annotated[
+    Literal["auto", "classes", "number"],
+    Parameter(help="Whether an outcome written as numbers is classes or a number."),
+]
+POSITIVE = Parameter(validator=validators.Number(gt=0, lt=float("inf")))
 Json = Annotated[bool, Parameter(name="--json", help="Print the result as JSON, and nothing else.")]
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from cyclopts import Parameter, validators
 
@@ -14,13 +14,22 @@ from evosift.cli.genotype_options import (
     Scheduler,
     TableOrGenotypes,
 )
-from evosift.cli.options import DEFAULT_READING, Adjust, Group, Ignore, Jobs, Json, Reading, Seed
+from evosift.cli.options import (
+    DEFAULT_READING,
+    POSITIVE,
+    Adjust,
+    Group,
+    Ignore,
+    Jobs,
+    Json,
+    Reading,
+    Seed,
+    Task,
+)
 from evosift.cli.outputs import DEFAULT_FOLDER, check_outputs
 from evosift.cli.terminal import progress_bar
 from evosift.errors import InputError
 from evosift.files import check_writable
-
-_POSITIVE = Parameter(validator=validators.Number(gt=0, lt=float("inf")))
 
 
 def find(
@@ -32,10 +41,10 @@ def find(
     ignore: Ignore = (),
     adjust: Adjust = (),
     weight: str | None = None,
-    task: Literal["auto", "classes", "number"] = "auto",
+    task: Task = "auto",
     max_conditions: Annotated[int, Parameter(validator=validators.Number(gt=0, lte=200))] = 10,
     effort: Annotated[float, Parameter(validator=validators.Number(gt=0, lte=10_000))] = 1.0,
-    max_time: Annotated[float | None, _POSITIVE] = None,
+    max_time: Annotated[float | None, POSITIVE] = None,
     out: Path = DEFAULT_FOLDER,
     seed: Seed = 0,
     jobs: Jobs = -1,
@@ -53,8 +62,6 @@ def find(
         The column that holds the outcome. For PLINK files, the default is the fam file's phenotype.
     weight
         The column that holds sampling weights.
-    task
-        Whether an outcome written as numbers is classes or a number.
     max_conditions
         The most conditions that the model may have.
     effort

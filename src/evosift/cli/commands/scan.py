@@ -13,10 +13,9 @@ from evosift.cli.genotype_options import (
     TableOrGenotypes,
 )
 from evosift.cli.options import DEFAULT_READING, Adjust, Ignore, Jobs, Json, Reading, tell_notes
-from evosift.cli.outputs import as_json
+from evosift.cli.outputs import as_json, check_files
 from evosift.cli.terminal import progress_bar, show, tell
 from evosift.errors import InputError
-from evosift.files import check_writable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -64,7 +63,9 @@ def scan(
     from evosift.parallel import cluster
     from evosift.search import scanning
 
-    _check_outputs(out, plot, checkpoint, genotypes.inputs(file))
+    if plot is not None and plot.suffix.lower() not in PLOT_SUFFIXES:
+        raise InputError(f"--plot must end in .png, .svg or .pdf, unlike {plot}")
+    check_files({"--out": out, "--plot": plot, "--checkpoint": checkpoint}, genotypes.inputs(file))
     with cluster(scheduler):
         X, y, covariates = _read(file, target, adjust, ignore, genotypes, reading)
         with progress_bar("Scanning") as progress, warnings.catch_warnings():
@@ -84,16 +85,6 @@ def scan(
         _report(table, out, plot, json)
     if table.attrs["interrupted"]:
         raise KeyboardInterrupt
-
-
-def _check_outputs(out: Path | None, plot: Path | None, checkpoint: Path | None, inputs: list[Path]) -> None:
-    if plot is not None and plot.suffix.lower() not in PLOT_SUFFIXES:
-        raise InputError(f"--plot must end in .png, .svg or .pdf, unlike {plot}")
-    outputs = [path for path in (out, plot, checkpoint) if path is not None]
-    if len({path.resolve() for path in outputs}) < len(outputs):
-        raise InputError("--out, --plot and --checkpoint must name different files")
-    for path in outputs:
-        check_writable(path, inputs)
 
 
 def _read(

@@ -4,13 +4,22 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
-from cyclopts import Parameter, validators
-
-from evosift.cli.options import DEFAULT_READING, File, Group, Ignore, Jobs, Json, Reading, Seed, Target
+from evosift.cli.options import (
+    DEFAULT_READING,
+    POSITIVE,
+    File,
+    Group,
+    Ignore,
+    Jobs,
+    Json,
+    Reading,
+    Seed,
+    Target,
+    Task,
+)
 from evosift.cli.outputs import DEFAULT_FOLDER, as_json, check_outputs, write_outputs
 from evosift.cli.terminal import progress_bar, show, tell
 
-_POSITIVE = Parameter(validator=validators.Number(gt=0, lt=float("inf")))
 _FILES = ("report.html", "result.json")
 
 
@@ -23,11 +32,11 @@ def select(
     group: Group = None,
     ignore: Ignore = (),
     keep: tuple[str, ...] = (),
-    min_features: Annotated[int, _POSITIVE] = 1,
-    max_features: Annotated[int | None, _POSITIVE] = None,
+    min_features: Annotated[int, POSITIVE] = 1,
+    max_features: Annotated[int | None, POSITIVE] = None,
     scoring: str | None = None,
-    task: Literal["auto", "classes", "number"] = "auto",
-    max_time: Annotated[float | None, _POSITIVE] = None,
+    task: Task = "auto",
+    max_time: Annotated[float | None, POSITIVE] = None,
     out: Path = DEFAULT_FOLDER / "select",
     seed: Seed = 0,
     jobs: Jobs = -1,
@@ -48,8 +57,6 @@ def select(
         The most columns to select.
     scoring
         The scikit-learn scorer to maximise. By default the AUC, balanced accuracy or squared error.
-    task
-        Whether an outcome written as numbers is classes or a number.
     max_time
         Seconds for all the searches together. The result is the best so far.
     out

@@ -2,6 +2,7 @@ from pathlib import Path
 from typing import Literal
 
 from evosift.cli.options import Seed
+from evosift.cli.outputs import check_files
 from evosift.cli.terminal import tell
 
 
@@ -33,14 +34,9 @@ def simulate(
         Also write a second data set from the same rule to this file.
     """
     from evosift.data.writing import write_table
-    from evosift.errors import InputError
-    from evosift.files import check_writable
     from evosift.simulate import make_problem
 
-    if validation and validation.resolve() == out.resolve():
-        raise InputError("--out and --validation name the same file")
-    for path in filter(None, (out, validation)):
-        check_writable(path)
+    check_files({"--out": out, "--validation": validation}, [])
     problem = make_problem(rows, noise, true_columns=true_columns, agreement=agreement, random_state=seed)
     write_table(problem.X.join(problem.y), out)
     if validation:

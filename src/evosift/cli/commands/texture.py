@@ -5,9 +5,9 @@ from dataclasses import asdict
 from pathlib import Path
 
 from evosift.cli.options import DEFAULT_READING, Jobs, Reading
+from evosift.cli.outputs import check_files
 from evosift.cli.terminal import progress_bar, tell
 from evosift.errors import InputError
-from evosift.files import check_writable
 
 
 def texture(
@@ -57,8 +57,13 @@ def texture(
     from evosift.data.wording import counted
     from evosift.data.writing import write_table
     from evosift.imaging import texture_table
+    from evosift.imaging.dicom import is_dicom
 
-    _check_outputs([path for path in (out, skipped, preview) if path], [folder, labels, masks])
+    for path in check_files(
+        {"--out": out, "--skipped": skipped, "--preview": preview}, [folder, labels, masks]
+    ):
+        if path.is_file() and is_dicom(path):
+            raise InputError(f"cannot write {path}: it is a DICOM file")
     with progress_bar("Measuring slices") as progress, warnings.catch_warnings():
         # Remarks on header fields that are not used would bury the list of skipped files.
         warnings.filterwarnings("ignore", module="pydicom")
@@ -93,14 +98,3 @@ def texture(
     )
     tell(f"Measured {rows} of {patients}, and skipped {counted(len(result.skipped), 'file')}.")
     tell(f"Settings: {result.settings}.")
-
-
-def _check_outputs(outputs: list[Path], inputs: list[Path | None]) -> None:
-    from evosift.imaging.dicom import is_dicom
-
-    if len({path.resolve() for path in outputs}) < len(outputs):
-        raise InputError("--out, --skipped and --preview must be different files")
-    for path in outputs:
-        check_writable(path, [source for source in inputs if source])
-        if path.is_file() and is_dicom(path):
-            raise InputError(f"cannot write {path}: it is a DICOM file")
