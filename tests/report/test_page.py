@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from playwright.sync_api import sync_playwright
 
 import evosift
-from evosift.cli.summary import summarise
+from evosift.cli.finding_summary import summarise
 from evosift.report import figures
 from evosift.report.page import render_report
 from evosift.rules.card import model_card

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from evosift.cli.finding_summary import summarise
 from evosift.cli.outputs import as_json, write_outputs
-from evosift.cli.summary import summarise
 from evosift.cli.terminal import show, tell
 from evosift.rules.saving import dump_fit
 from evosift.study.finding import Finding

@@ -1,6 +1,6 @@
 """A selection as text for the terminal."""
 
-from evosift.cli.summary import giveaways, score_table, stability, wrapped
+from evosift.cli.paragraphs import giveaways, score_table, stability, wrapped
 from evosift.data.usable import left_out_notes
 from evosift.data.wording import counted
 from evosift.report.finding_text import size
@@ -15,16 +15,10 @@ def summarise(selection: Selection) -> str:
         f"with {selection.settings['model']} ({size(selection.rows, selection.folds.unit_count)}): "
         + ", ".join(map(str, selection.features))
     )
-    rows = {
-        "chosen columns": selection.held_out,
-        "all columns": selection.all_columns,
-        "base rate": selection.base_rate,
-    }
-    scored = {label: scores for label, scores in rows.items() if scores}
     paragraphs = [
         giveaways(selection.giveaways, target),
         wrapped([headline] if selection.beats_chance else [doubt, headline]),
-        score_table(f"Held out ({folds} folds, 95% intervals)", scored),
+        score_table(f"Held out ({folds} folds, 95% intervals)", selection.scores),
         stability(selection.features, selection.chosen, folds),
         wrapped([*selection.notes, *left_out_notes(selection.left_out)]),
     ]

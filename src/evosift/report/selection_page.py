@@ -17,11 +17,6 @@ from evosift.study.selection import Selection
 
 def selection_context(selection: Selection) -> dict[str, Any]:
     kept = f"{len(selection.features):,} of {counted(selection.columns, 'column')}"
-    rows = {
-        "chosen columns": selection.held_out,
-        "all columns": selection.all_columns,
-        "base rate": selection.base_rate,
-    }
     return {
         "selection": selection,
         "title": f"{kept} chosen to predict {selection.outcome.name}"
@@ -29,7 +24,7 @@ def selection_context(selection: Selection) -> dict[str, Any]:
         else f"Nothing found that predicts {selection.outcome.name}",
         "notes": [*selection.notes, *left_out_notes(selection.left_out)],
         "methods": _methods(selection),
-        "scores": {label: scores for label, scores in rows.items() if scores},
+        "scores": selection.scores,
         "stability": as_svg(draw_stability, None, selection.features, selection.chosen, len(selection.folds)),
         "front": as_svg(_restyled, selection.selector.plot_front, "columns"),
         "progress": as_svg(_restyled, selection.selector.plot_history, "generation"),

@@ -55,6 +55,12 @@ class Selection:
         return len(self.outcome.values)
 
     @property
+    def scores(self) -> dict[str, Scores]:
+        """The held-out figures that there are, by the label that a reader sees."""
+        rows = {"chosen columns": self.held_out, "all columns": self.all_columns, "base rate": self.base_rate}
+        return {label: scores for label, scores in rows.items() if scores}
+
+    @property
     def beats_chance(self) -> bool:
         """Whether the held-out interval lies above what the base rate scores."""
         name = next(iter(self.held_out))
