@@ -3,13 +3,11 @@
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 import evosift
 from evosift.fitness.evidence import THRESHOLD
 from evosift.rules.model import Model
 from evosift.rules.printing import format_model, format_rule
-from evosift.study.scores import Scores
+from evosift.study.records import json_safe, score_record
 from evosift.study.validation import HeldOut
 
 if TYPE_CHECKING:
@@ -18,7 +16,7 @@ if TYPE_CHECKING:
 
 def record(finding: "Finding") -> dict[str, Any]:
     fit, held_out, second = finding.fit, finding.held_out, finding.without_giveaways
-    return plain(
+    return json_safe(
         {
             "target": finding.outcome.name,
             "classes": fit.model.classes,
@@ -75,25 +73,8 @@ def _terms(model: Model) -> list[dict[str, Any]]:
 def _held_out(held_out: HeldOut) -> dict[str, Any]:
     return {
         "folds": len(held_out.folds),
-        **figures(held_out.model),
-        "base_rate": figures(held_out.base_rate),
-        "covariates": held_out.covariates and figures(held_out.covariates),
-        "all_columns": held_out.all_columns and figures(held_out.all_columns),
+        **score_record(held_out.model),
+        "base_rate": score_record(held_out.base_rate),
+        "covariates": held_out.covariates and score_record(held_out.covariates),
+        "all_columns": held_out.all_columns and score_record(held_out.all_columns),
     }
-
-
-def figures(scores: Scores) -> dict[str, Any]:
-    return {name: asdict(estimate) for name, estimate in scores.items()}
-
-
-def plain(value: Any) -> Any:
-    """Only what strict JSON holds: text keys, lists, and null for a number that is not finite."""
-    if isinstance(value, np.generic):
-        value = value.item()
-    if isinstance(value, dict):
-        return {str(key): plain(inner) for key, inner in value.items()}
-    if isinstance(value, list | tuple):
-        return [plain(inner) for inner in value]
-    if isinstance(value, float):
-        return value if np.isfinite(value) else None
-    return value if value is None or isinstance(value, int) else str(value)

@@ -19,9 +19,9 @@ from evosift.fitness.encoding import indicators
 from evosift.fitness.general import quietly
 from evosift.fitness.metrics import SCORERS
 from evosift.study.association import Giveaway, find_giveaways
-from evosift.study.finding_record import figures, plain
 from evosift.study.folds import FOLDS, Folds, even_sample, outer_folds
 from evosift.study.outcome import Outcome, Task
+from evosift.study.records import json_safe, score_record
 from evosift.study.sample import Sample, prepare
 from evosift.study.scores import Scores, auc, score_numbers, share
 from evosift.study.selection_models import EncodingSelector, build_model
@@ -68,11 +68,11 @@ class Selection:
 
     def to_dict(self) -> dict[str, Any]:
         held_out = {
-            "base_rate": figures(self.base_rate),
-            "all_columns": self.all_columns and figures(self.all_columns),
+            "base_rate": score_record(self.base_rate),
+            "all_columns": self.all_columns and score_record(self.all_columns),
         }
         front = self.selector.pareto_front_.rename(columns={"score": "search_score"})
-        return plain(
+        return json_safe(
             {
                 "target": self.outcome.name,
                 "classes": self.outcome.classes,
@@ -81,7 +81,7 @@ class Selection:
                 "rows": self.rows,
                 "groups": self.folds.unit_count,
                 "columns": self.columns,
-                "held_out": {"folds": len(self.folds), **figures(self.held_out), **held_out},
+                "held_out": {"folds": len(self.folds), **score_record(self.held_out), **held_out},
                 "stability": self.chosen,
                 "pareto_front": front.to_dict("records"),
                 "giveaways": [asdict(giveaway) for giveaway in self.giveaways],
