@@ -10,13 +10,11 @@ from evosift.data.wording import counted
 from evosift.report.drawing import BLUE, MUTED, as_svg, chart
 from evosift.study.comparison import Comparison
 
-SIGNIFICANT = 0.05
-
 
 def comparison_context(comparison: Comparison) -> dict[str, Any]:
     table = comparison.table
-    helped = int(_is_clear(comparison).sum())
-    rows = table.assign(name=_names(comparison), is_clear=_is_clear(comparison)).to_dict("records")
+    helped = int(_is_helped(comparison).sum())
+    rows = table.assign(name=_names(comparison), is_clear=_is_helped(comparison)).to_dict("records")
     return {
         "comparison": comparison,
         "title": f"The search clearly helps {helped or 'none'} of {counted(len(table), 'classifier')} "
@@ -33,7 +31,7 @@ def plot_gains(comparison: Comparison, ax: Axes | None = None) -> Axes:
     """What the search adds to each classifier's held-out accuracy, with 95% intervals."""
     table, is_own = comparison.table, ax is None
     ax, places = chart(ax, "gain in accuracy (points)", ""), np.arange(len(table))
-    colours = np.where(_is_clear(comparison), BLUE, MUTED).tolist()
+    colours = np.where(_is_helped(comparison), BLUE, MUTED).tolist()
     ax.hlines(places, 100 * table["low"], 100 * table["high"], colours)
     ax.scatter(100 * table["gain"], places, 22, colours, zorder=3)
     ax.axvline(0, color=MUTED, ls=":", lw=1)
@@ -52,8 +50,8 @@ def _names(comparison: Comparison) -> list[str]:
     ]
 
 
-def _is_clear(comparison: Comparison) -> np.ndarray:
-    return ((comparison.table["p_adjusted"] < SIGNIFICANT) & (comparison.table["gain"] > 0)).to_numpy()
+def _is_helped(comparison: Comparison) -> np.ndarray:
+    return (comparison.is_clear & (comparison.table["gain"] > 0)).to_numpy()
 
 
 def _methods(comparison: Comparison) -> str:

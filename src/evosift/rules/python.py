@@ -9,6 +9,7 @@ from evosift.rules.expression import And, Compare, Missing, Not, OneOf, Operand,
 from evosift.rules.model import Model, Points
 from evosift.rules.plain import to_plain
 
+_GAPS = (*map(str.lower, GAP_SPELLINGS), "none", "<na>", "nat")
 _HEAD = '''"""A model exported by evosift. A row maps column names to values; None or NaN is a gap."""
 
 import datetime
@@ -17,7 +18,7 @@ import math
 _NUMBER = f"""
 def _number(value):
     text = str(value).strip().lower()
-    if text in {(*map(str.lower, GAP_SPELLINGS), "none", "<na>", "nat")!r}:
+    if text in {_GAPS!r}:
         return math.nan
     if isinstance(value, datetime.timedelta):
         return value / datetime.timedelta(days=1)
@@ -27,7 +28,7 @@ _DATE = f'''
 def _date(value):
     """Seconds since 1970. A time without a zone is UTC."""
     text = str(value).strip()
-    if text.lower() in {(*map(str.lower, GAP_SPELLINGS), "none", "<na>", "nat")!r}:
+    if text.lower() in {_GAPS!r}:
         return math.nan
     moment = datetime.datetime.fromisoformat(text)
     return moment.replace(tzinfo=moment.tzinfo or datetime.timezone.utc).timestamp()

@@ -23,6 +23,7 @@ FEWEST_ROWS = 30
 MOST_COLUMNS = 500
 MOST_FITTED_ROWS = 1000
 """Each fold's models see a sample of about this many rows, as the cost of kNN is quadratic in them."""
+_SIGNIFICANT = 0.05
 SAFE_OPTIONS = {"standardise": True, "ridge": 0.1}
 """Unlike the paper's, these suit columns in any units, and classes with fewer rows than columns."""
 
@@ -46,8 +47,13 @@ class Comparison:
     settings: dict[str, Any]
 
     @property
+    def is_clear(self) -> pd.Series:
+        """For each row of `table`, whether its gain or loss is more than chance."""
+        return self.table["p_adjusted"] < _SIGNIFICANT
+
+    @property
     def verdict(self) -> str:
-        clear = self.table[self.table["p_adjusted"] < 0.05]
+        clear = self.table[self.is_clear]
         sentences = []
         for verb, cells in (("helps", clear[clear["gain"] > 0]), ("harms", clear[clear["gain"] < 0])):
             if len(cells):

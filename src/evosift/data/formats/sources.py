@@ -2,7 +2,6 @@
 
 import gzip
 import os
-import shutil
 import sys
 import zlib
 from collections.abc import Iterator
@@ -35,7 +34,7 @@ def plain_file(path: str | os.PathLike[str]) -> Iterator[Path]:
         def copy(stream: IO[bytes] | gzip.GzipFile, name: str) -> Path:
             scratch = Path(stack.enter_context(TemporaryDirectory(prefix="evosift-"))) / name
             with scratch.open("wb") as sink:
-                while piece := stream.read(shutil.COPY_BUFSIZE * 16):  # type: ignore[attr-defined]
+                while piece := stream.read(2**20):
                     if sink.write(piece) and sink.tell() > MAX_UNPACKED:
                         raise InputError(
                             f"{path} holds more than {MAX_UNPACKED >> 30} GB, which is the limit"
