@@ -4,7 +4,7 @@ import numpy as np
 
 from evosift.data.binning import Binned
 from evosift.fitness.evidence import CountEvidence, subset_bits
-from evosift.kernels.cells import table_log_marginals
+from evosift.kernels.table_evidence import table_log_marginals
 
 TABLE_ANSWERS = 6
 """The levels that a column of unordered answers keeps in a table. Ordered columns keep three."""

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from evosift.kernels.jit import helper, kernel
-from evosift.kernels.vectors import (
+from evosift.kernels.simd_variants import (
     LANES,
     above,
     add_shared_bits,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from evosift.kernels import lanes
+from evosift.kernels import simd_rows
 from evosift.kernels.bits import popcount
 from evosift.kernels.jit import helper, kernel
 from evosift.kernels.nodes import (
@@ -73,7 +73,9 @@ def count_true_rows(
                     truth += 1
                     high = node >> HIGH_SHIFT & CODE_MASK
                     for word in range(words):
-                        truths[truth, word] = lanes.in_range((code_start + 2 * cell + 128 * word, low, high))
+                        truths[truth, word] = simd_rows.in_range(
+                            (code_start + 2 * cell + 128 * word, low, high)
+                        )
                 elif operation == NOT:
                     for word in range(BLOCK_WORDS):
                         truths[truth, word] = ~truths[truth, word]
@@ -99,9 +101,9 @@ def count_true_rows(
                             offsets[position],
                         )
                         if operation == EQUAL:
-                            truths[truth, word] = lanes.differs_by(operands)
+                            truths[truth, word] = simd_rows.differs_by(operands)
                         else:
-                            truths[truth, word] = lanes.exceeds(operands)
+                            truths[truth, word] = simd_rows.exceeds(operands)
                 elif operation == NUMBER:
                     number += 1
                     addresses[number] = value_start + 8 * cell
@@ -114,10 +116,10 @@ def count_true_rows(
                     if operation == ADD:
                         left, right = addresses[number + 1], addresses[number]
                         for step in range(0, words * _WORD_OF_NUMBERS, _WORD_OF_NUMBERS):
-                            lanes.add((out + step, left + step, right + step))
+                            simd_rows.add((out + step, left + step, right + step))
                     else:
                         for word in range(words):
-                            lanes.spread((out + word * _WORD_OF_NUMBERS, truths[truth, word]))
+                            simd_rows.spread((out + word * _WORD_OF_NUMBERS, truths[truth, word]))
                         truth -= 1
                     addresses[number] = out
             for label in range(len(classes)):
@@ -155,6 +157,8 @@ def _offset(left: int, right: int, reference: int, tree: int, bits: np.ndarray) 
     """A comparison's offset. Naming it costs less the more of the reference rows share it."""
     if reference == 0:
         return 0.0
-    offset = lanes.number_at((left + 8 * (reference - 1),)) - lanes.number_at((right + 8 * (reference - 1),))
-    bits[tree] += np.log2(64 / max(popcount(lanes.differs_by((left, right, offset))), 1))
+    offset = simd_rows.number_at((left + 8 * (reference - 1),)) - simd_rows.number_at(
+        (right + 8 * (reference - 1),)
+    )
+    bits[tree] += np.log2(64 / max(popcount(simd_rows.differs_by((left, right, offset))), 1))
     return offset if np.isfinite(offset) else 0.0

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from evosift.kernels import lanes
+from evosift.kernels import simd_rows
 from evosift.kernels.bits import popcount
 from evosift.kernels.jit import helper, kernel
-from evosift.kernels.lanes import PARITY_LANES
+from evosift.kernels.simd_rows import PARITY_LANES
 
 
 @kernel
@@ -51,8 +51,8 @@ def scan_parities(
             begin = following[b] // PARITY_LANES * PARITY_LANES
             for c in range(begin, count, PARITY_LANES):
                 block, later = start + 8 * c * words, 8 * split
-                lanes.count_differences((out + 4 * c, block, prefix_start, split))
-                lanes.count_differences(
+                simd_rows.count_differences((out + 4 * c, block, prefix_start, split))
+                simd_rows.count_differences(
                     (out + 4 * (count + c), block + later * PARITY_LANES, prefix_start + later, words - split)
                 )
             hits = 0

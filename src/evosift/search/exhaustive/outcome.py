@@ -8,7 +8,7 @@ from scipy.special import ndtri
 
 from evosift.data.table import Table
 from evosift.kernels.interaction_tests import class_tests, number_tests
-from evosift.kernels.vectors import LONGEST_RUN, WORD_BITS
+from evosift.kernels.simd_variants import LONGEST_RUN, WORD_BITS
 from evosift.search.exhaustive.adjusting import residuals, risk_groups
 
 # The gate sees a measurement as this many steps, which keeps nine tenths of its variance.

@@ -7,7 +7,7 @@ import numpy as np
 from evosift.data.genotypes import BLOCK_BYTES, MISSING, Genotypes
 from evosift.data.linkage import FEWEST_SHARED_CALLS, STAND_IN_R2
 from evosift.kernels.genotype_tables import GATE, KEEP, LINK, scan_pairs, scan_triples
-from evosift.kernels.vectors import LANES, empty_lanes
+from evosift.kernels.simd_variants import LANES, empty_lanes
 from evosift.parallel import cluster, map_tasks
 from evosift.search.exhaustive.outcome import Layout
 

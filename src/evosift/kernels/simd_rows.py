@@ -1,4 +1,4 @@
-"""Operations on many rows at once, as LLVM vectors that compile to whatever SIMD the processor has.
+"""Operations on packed rows for the rule search, as LLVM vectors that compile to any processor's SIMD.
 
 They take raw addresses, so the calling kernel must keep the arrays alive and padded to whole words.
 """

@@ -1,4 +1,4 @@
-"""Sixteen numbers handled as one inside kernels.
+"""Sixteen numbers, one for each variant of a scan's block, handled as one inside kernels.
 
 They are LLVM vectors, which compile to whatever the processor has: AVX-512, AVX2, SSE or NEON. In memory
 they are the last axis of an array. Floats have the arithmetic operators, with scalars or with each other.
