@@ -13,8 +13,8 @@ from scipy.stats import chi2
 
 from evosift.data.genotypes import Genotypes
 from evosift.data.table import Table
-from evosift.search.exhaustive.outcome import Classes, Numbers
 from evosift.search.exhaustive.panel import Panel
+from evosift.search.exhaustive.sorted_outcome import Classes, Numbers
 from evosift.search.exhaustive.tiles import Scan, count_combinations
 from tests.genetics.studies import draw, parity, with_gaps
 

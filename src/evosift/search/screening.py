@@ -15,8 +15,8 @@ from scipy.special import xlogy
 from evosift.data.genotypes import MISSING, Genotypes
 from evosift.data.linkage import fill_gaps
 from evosift.search.exhaustive.findings import distinct_findings
-from evosift.search.exhaustive.outcome import Classes
 from evosift.search.exhaustive.panel import Panel
+from evosift.search.exhaustive.sorted_outcome import Classes
 from evosift.search.exhaustive.sweep import Swept, sweep
 from evosift.search.exhaustive.tiles import Scan, combination_work
 

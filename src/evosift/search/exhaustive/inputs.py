@@ -12,14 +12,14 @@ from evosift.data.repeats import repeat_groups
 from evosift.data.table import Column, Table, as_frame
 from evosift.data.wording import counted, named
 from evosift.errors import InputError, require_columns
-from evosift.search.exhaustive.outcome import Classes, Outcome, measured
+from evosift.search.exhaustive.sorted_outcome import Classes, SortedOutcome, measured
 
 CELLS_AT_ONCE = 1 << 20
 MOST_CLASSES = 50
 MOST_WHOLE_NUMBER_CLASSES = 10
 
 
-def prepare(X: Any, y: Any, covariates: Any) -> tuple[Genotypes, Outcome]:
+def prepare(X: Any, y: Any, covariates: Any) -> tuple[Genotypes, SortedOutcome]:
     """Pack the columns, keep the rows that count, and lay them out by outcome. Rows pair by position."""
     if isinstance(X, Genotypes):
         y, covariates = X.outcome if y is None else y, X.covariates if covariates is None else covariates
@@ -108,7 +108,7 @@ def _rows_that_count(telling: Table, target: Table) -> tuple[np.ndarray, list[st
     return kept, notes
 
 
-def _outcome(column: Column, values: np.ndarray, covariates: Table | None) -> Outcome:
+def _outcome(column: Column, values: np.ndarray, covariates: Table | None) -> SortedOutcome:
     distinct = np.unique(values)
     if len(distinct) < 2:
         raise InputError("the outcome needs at least two different values")

@@ -9,7 +9,7 @@ from evosift.data.linkage import FEWEST_SHARED_CALLS, STAND_IN_R2
 from evosift.kernels.genotype_tables import GATE, KEEP, LINK, scan_pairs, scan_triples
 from evosift.kernels.simd_variants import LANES, empty_lanes
 from evosift.parallel import cluster, map_tasks
-from evosift.search.exhaustive.outcome import Layout
+from evosift.search.exhaustive.sorted_outcome import Layout
 
 # A level's own variance is believed once it holds about this many people of the rarest kind.
 PEOPLE_TO_BELIEVE = 30

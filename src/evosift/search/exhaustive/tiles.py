@@ -10,8 +10,8 @@ from math import comb, prod
 import numpy as np
 from scipy.special import chdtrc, chdtri, gammaln
 
-from evosift.search.exhaustive.outcome import Outcome
 from evosift.search.exhaustive.panel import Panel
+from evosift.search.exhaustive.sorted_outcome import SortedOutcome
 
 Tile = tuple[range, ...]
 NOUNS = {2: "pair", 3: "triple"}
@@ -41,7 +41,7 @@ class Scan:
     """All combinations of `order` variants that hold one of the first `anchors`."""
 
     panel: Panel
-    outcome: Outcome
+    outcome: SortedOutcome
     order: int
     top: int
     anchors: int

@@ -111,10 +111,10 @@ class Numbers:
         return self.values, self.spent
 
 
-Outcome = Classes | Numbers
+SortedOutcome = Classes | Numbers
 
 
-def measured(values: np.ndarray, covariates: Table | None) -> Outcome:
+def measured(values: np.ndarray, covariates: Table | None) -> SortedOutcome:
     """A measurement; or its thirds as classes, where ties such as many zeros leave no scale near normal."""
     ranks = _mid_ranks(values)
     if ndtri(ranks).std() < SPREAD_LEFT_BY_TIES * ndtri(_mid_ranks(np.arange(len(values)))).std():
