@@ -4,7 +4,7 @@ import pytest
 from scipy.special import expit
 
 from evosift.errors import InputError
-from evosift.study.sample import prepare
+from evosift.study.cohort import prepare
 
 ROWS = 600
 
@@ -69,5 +69,5 @@ def test_ordinary_columns_that_the_outcome_follows_do_not(seed):
 def test_a_table_pasted_in_twice_is_grouped_rather_than_stopped():
     rng = np.random.default_rng(0)
     once = pd.DataFrame(rng.normal(size=(100, 5))).assign(id=np.arange(100))
-    sample = prepare(pd.concat([once, once]), np.tile(rng.random(100) < 0.5, 2), None, None, [], "auto")
-    assert (sample.units[:100] == sample.units[100:]).all()
+    cohort = prepare(pd.concat([once, once]), np.tile(rng.random(100) < 0.5, 2), None, None, [], "auto")
+    assert (cohort.units[:100] == cohort.units[100:]).all()

@@ -15,9 +15,9 @@ from evosift.errors import InputError
 from evosift.estimators.encoding import Encoder
 from evosift.fitness.held_out import CLASSIFIERS
 from evosift.parallel import map_tasks
+from evosift.study.cohort import Cohort, prepare
 from evosift.study.comparison_statistics import holm, paired_test
 from evosift.study.folds import Folds, even_sample, outer_folds
-from evosift.study.sample import Sample, prepare
 
 FEWEST_ROWS = 30
 MOST_COLUMNS = 500
@@ -87,55 +87,55 @@ def compare(
     """
     if folds < 2:
         raise InputError(f"folds must be at least 2, not {folds}")
-    sample = _checked(prepare(X, y, groups, None, (), "classes"))
-    codes = sample.outcome.values
-    outer = outer_folds(codes, sample.units, count=folds, seed=seed)
+    cohort = _checked(prepare(X, y, groups, None, (), "classes"))
+    codes = cohort.outcome.values
+    outer = outer_folds(codes, cohort.units, count=folds, seed=seed)
     options = {**SAFE_OPTIONS, "generations": generations, **options}
     tasks = list(product(dict.fromkeys(classifiers), dict.fromkeys(transforms), range(len(outer))))
     records = []
     with threadpool_limits(1):
-        for record in map_tasks(_run_fold, (sample, outer, options, seed), tasks, n_jobs):
+        for record in map_tasks(_run_fold, (cohort, outer, options, seed), tasks, n_jobs):
             records.append(record)
             if progress:
                 progress(len(records), len(tasks))
     by_fold = pd.DataFrame(records)
     return Comparison(
-        target=sample.outcome.name,
+        target=cohort.outcome.name,
         rows=len(codes),
-        columns=[str(name) for name in sample.X.columns],
+        columns=[str(name) for name in cohort.X.columns],
         folds=len(outer),
         base_rate=float(np.bincount(codes).max() / len(codes)),
         table=_summarise(by_fold),
         by_fold=by_fold,
-        notes=_notes(sample, outer),
+        notes=_notes(cohort, outer),
         settings={"seed": seed, "folds": len(outer), **options},
     )
 
 
-def _checked(sample: Sample) -> Sample:
-    if len(sample.y) < FEWEST_ROWS:
+def _checked(cohort: Cohort) -> Cohort:
+    if len(cohort.y) < FEWEST_ROWS:
         raise InputError(
-            f"too few rows: {len(sample.y)} have an outcome, and a comparison needs {FEWEST_ROWS}"
+            f"too few rows: {len(cohort.y)} have an outcome, and a comparison needs {FEWEST_ROWS}"
         )
-    width = len(Encoder().fit(sample.X).owners_)
+    width = len(Encoder().fit(cohort.X).owners_)
     if width > MOST_COLUMNS:
         raise InputError(
             f"a comparison takes at most {MOST_COLUMNS:,} columns, an answer of a text column counting as "
             f"one, and this table has {width:,}; narrow it with `evosift select` on other rows"
         )
-    return sample
+    return cohort
 
 
 def _run_fold(
-    shared: tuple[Sample, Folds, dict[str, Any], int], task: tuple[str, str, int]
+    shared: tuple[Cohort, Folds, dict[str, Any], int], task: tuple[str, str, int]
 ) -> dict[str, Any]:
     """Every cell of the grid meets the same rows in a fold, with and without the search."""
-    (sample, outer, options, seed), (classifier, transform, fold) = shared, task
-    codes = sample.outcome.values
+    (cohort, outer, options, seed), (classifier, transform, fold) = shared, task
+    codes = cohort.outcome.values
     train, test = np.flatnonzero(outer.of_row != fold), np.flatnonzero(outer.of_row == fold)
     train = even_sample(train, codes, MOST_FITTED_ROWS, [seed, fold])
-    fitted = sample.X.take(train), codes[train], outer.units[train]
-    held_out = sample.X.take(test), codes[test]
+    fitted = cohort.X.take(train), codes[train], outer.units[train]
+    held_out = cohort.X.take(test), codes[test]
     state = int(np.random.SeedSequence([seed, fold]).generate_state(1)[0])
     model = presets.huang(classifier, transform, random_state=state, **options).fit(*fitted)
     after = {
@@ -157,11 +157,11 @@ def _summarise(by_fold: pd.DataFrame) -> pd.DataFrame:
     return table.assign(p_adjusted=holm(table["p_value"].to_numpy()))
 
 
-def _notes(sample: Sample, outer: Folds) -> list[str]:
-    notes = [*sample.notes, *left_out_notes(sample.left_out)]
-    if sample.groups is None and sample.units is not None:
+def _notes(cohort: Cohort, outer: Folds) -> list[str]:
+    notes = [*cohort.notes, *left_out_notes(cohort.left_out)]
+    if cohort.groups is None and cohort.units is not None:
         notes.append("Rows that appear more than once were kept in the same fold.")
-    if len(sample.y) - np.bincount(outer.of_row).min() > MOST_FITTED_ROWS:
+    if len(cohort.y) - np.bincount(outer.of_row).min() > MOST_FITTED_ROWS:
         notes.append(
             f"Each fold's models were fitted on a sample of {MOST_FITTED_ROWS:,} of its training rows."
         )

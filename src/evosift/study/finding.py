@@ -18,11 +18,11 @@ from evosift.estimators.rule_models import RuleClassifier, RuleRegressor
 from evosift.rules.model import Fit
 from evosift.study.association import MOST_STAND_INS, Giveaway, find_giveaways, find_stand_ins
 from evosift.study.cells import Cells, tabulate
+from evosift.study.cohort import Cohort, prepare
 from evosift.study.finding_record import record
 from evosift.study.folds import Folds, outer_folds
 from evosift.study.outcome import Outcome, Task
 from evosift.study.power import Detectable, detectable_effects
-from evosift.study.sample import Sample, prepare
 from evosift.study.validation import HeldOut, validate
 
 
@@ -132,20 +132,20 @@ def find(
     if max_time is not None and not (isinstance(max_time, Real) and max_time > 0):
         raise InputError(f"max_time must be a number of seconds above 0, not {max_time!r}")
     covariates = [covariates] if isinstance(covariates, str) else covariates
-    sample = prepare(X, y, groups, sample_weight, [] if covariates is None else list(covariates), task)
-    outcome = sample.outcome
-    folds = outer_folds(outcome.values, sample.units, numeric=outcome.classes is None, seed=random_state)
-    binned = None if sample.table is None else Binned.from_table(sample.table)
+    cohort = prepare(X, y, groups, sample_weight, [] if covariates is None else list(covariates), task)
+    outcome = cohort.outcome
+    folds = outer_folds(outcome.values, cohort.units, numeric=outcome.classes is None, seed=random_state)
+    binned = None if cohort.table is None else Binned.from_table(cohort.table)
     suspects = [] if binned is None else find_giveaways(binned, outcome, folds)
-    suspects = [suspect for suspect in suspects if suspect.column not in sample.covariates]
-    fits = (len(folds) + 1) * (2 if 0 < len(suspects) < sample.searched_columns else 1)
+    suspects = [suspect for suspect in suspects if suspect.column not in cohort.covariates]
+    fits = (len(folds) + 1) * (2 if 0 < len(suspects) < cohort.searched_columns else 1)
     done = itertools.count(1)
     study = _Study(
         folds=folds,
         settings={
             "seed": int(random_state),
             "task": "number" if outcome.classes is None else "classes",
-            "covariates": sample.covariates,
+            "covariates": cohort.covariates,
             "max_conditions": max_conditions,
             "effort": effort,
             "max_time": max_time,
@@ -155,8 +155,8 @@ def find(
         advance=lambda: progress(next(done), fits) if progress else None,
         scanned=lambda tested, tests: progress(tested, tests * fits) if progress else None,
     )
-    finding = study.run(sample, binned, checkpoint)
-    return study.add_giveaways(finding, sample, suspects) if suspects and finding.features else finding
+    finding = study.run(cohort, binned, checkpoint)
+    return study.add_giveaways(finding, cohort, suspects) if suspects and finding.features else finding
 
 
 @dataclass(frozen=True)
@@ -169,18 +169,18 @@ class _Study:
     scanned: Callable[[int, int], None]
     """Progress within the first fit, if it scans genotypes."""
 
-    def run(self, sample: Sample, binned: Binned | None, checkpoint: str | Path | None) -> Finding:
-        estimator = (RuleRegressor if sample.outcome.classes is None else RuleClassifier)(
+    def run(self, cohort: Cohort, binned: Binned | None, checkpoint: str | Path | None) -> Finding:
+        estimator = (RuleRegressor if cohort.outcome.classes is None else RuleClassifier)(
             max_conditions=self.settings["max_conditions"],
-            covariates=sample.covariates or None,
+            covariates=cohort.covariates or None,
             effort=self.settings["effort"],
             max_time=self.seconds_each,
             checkpoint=checkpoint,
             n_jobs=self.n_jobs,
             random_state=self.settings["seed"],
-        ).fit(sample.X, sample.y, groups=sample.groups, sample_weight=sample.weights, progress=self.scanned)
+        ).fit(cohort.X, cohort.y, groups=cohort.groups, sample_weight=cohort.weights, progress=self.scanned)
         self.advance()
-        finding = self._describe(estimator, sample)
+        finding = self._describe(estimator, cohort)
         # An interruption from here on still leaves the model.
         with suppress(KeyboardInterrupt):
             if not estimator.interrupted_:
@@ -188,15 +188,15 @@ class _Study:
                 return replace(
                     finding,
                     held_out=validate(
-                        estimator, sample, codes, self.folds, self.settings["seed"], self.advance
+                        estimator, cohort, codes, self.folds, self.settings["seed"], self.advance
                     ),
-                    stand_ins=self._stand_ins(sample, binned, finding.features),
+                    stand_ins=self._stand_ins(cohort, binned, finding.features),
                 )
         return replace(finding, interrupted=True)
 
-    def add_giveaways(self, finding: Finding, sample: Sample, suspects: list[Giveaway]) -> Finding:
+    def add_giveaways(self, finding: Finding, cohort: Cohort, suspects: list[Giveaway]) -> Finding:
         finding = replace(finding, giveaways=tuple(suspects))
-        rest = sample.without([suspect.column for suspect in suspects])
+        rest = cohort.without([suspect.column for suspect in suspects])
         if finding.interrupted or not rest.searched_columns or rest.table is None:
             return finding
         try:
@@ -205,16 +205,16 @@ class _Study:
             return replace(finding, interrupted=True)
         return replace(finding, without_giveaways=second, interrupted=second.interrupted)
 
-    def _describe(self, estimator: RuleClassifier | RuleRegressor, sample: Sample) -> Finding:
-        model, units, columns = estimator.fit_.model, self.folds.unit_count, sample.searched_columns
+    def _describe(self, estimator: RuleClassifier | RuleRegressor, cohort: Cohort) -> Finding:
+        model, units, columns = estimator.fit_.model, self.folds.unit_count, cohort.searched_columns
         notes = tuple(
-            dict.fromkeys([*sample.notes, *estimator.fit_.notes, *sample.describe_variants(model.features)])
+            dict.fromkeys([*cohort.notes, *estimator.fit_.notes, *cohort.describe_variants(model.features)])
         )
-        outcome, weights = sample.outcome, sample.weights
-        groups = None if sample.groups is None else len(np.unique(sample.groups))
-        finding = Finding(estimator, outcome, weights, groups, columns, sample.left_out, notes, self.settings)
+        outcome, weights = cohort.outcome, cohort.weights
+        groups = None if cohort.groups is None else len(np.unique(cohort.groups))
+        finding = Finding(estimator, outcome, weights, groups, columns, cohort.left_out, notes, self.settings)
         if model.features:
-            table = sample.read(model.columns, np.arange(finding.rows))
+            table = cohort.read(model.columns, np.arange(finding.rows))
             return replace(finding, cells=tabulate(model, table, outcome, weights))
         if estimator.fit_.partial:
             # A search that was cut short could have missed an effect of any size.
@@ -226,14 +226,14 @@ class _Study:
         return replace(finding, detectable=tuple(effect for effect in effects if effect.columns <= scanned))
 
     def _stand_ins(
-        self, sample: Sample, binned: Binned | None, features: list[Hashable]
+        self, cohort: Cohort, binned: Binned | None, features: list[Hashable]
     ) -> dict[Hashable, dict[Hashable, float]]:
         if binned is not None:
             found = find_stand_ins(binned, features, self.folds)
         else:
-            assert isinstance(sample.X, Genotypes)
+            assert isinstance(cohort.X, Genotypes)
             linked = {
-                name: linkage.stand_ins(sample.X, name).drop(features, errors="ignore") for name in features
+                name: linkage.stand_ins(cohort.X, name).drop(features, errors="ignore") for name in features
             }
             found = {name: r2.head(MOST_STAND_INS).to_dict() for name, r2 in linked.items()}
         return {name: others for name, others in found.items() if others}

@@ -19,10 +19,10 @@ from evosift.fitness.encoding import indicators
 from evosift.fitness.general import quietly
 from evosift.fitness.metrics import SCORERS
 from evosift.study.association import Giveaway, find_giveaways
+from evosift.study.cohort import Cohort, prepare
 from evosift.study.folds import FOLDS, Folds, even_sample, outer_folds
 from evosift.study.outcome import Outcome, Task
 from evosift.study.records import json_safe, score_record
-from evosift.study.sample import Sample, prepare
 from evosift.study.scores import Scores, auc, score_numbers, share
 from evosift.study.selection_models import EncodingSelector, build_model
 
@@ -111,12 +111,12 @@ def select_columns(
 ) -> Selection:
     """Select on all rows, then again in each outer fold. `max_time` is shared among those searches."""
     kept = [X.columns[place] for place in find_columns(keep, list(X.columns))]
-    sample = prepare(X, y, groups, None, kept, task)
-    assert sample.table is not None
-    outcome, numeric = sample.outcome, sample.outcome.classes is None
-    folds = outer_folds(outcome.values, sample.units, numeric=numeric, seed=seed)
+    cohort = prepare(X, y, groups, None, kept, task)
+    assert cohort.table is not None
+    outcome, numeric = cohort.outcome, cohort.outcome.classes is None
+    folds = outer_folds(outcome.values, cohort.units, numeric=numeric, seed=seed)
     selector = EncodingSelector(
-        build_model(model, numeric=numeric, gaps=not np.isfinite(sample.table.values).all(), seed=seed),
+        build_model(model, numeric=numeric, gaps=not np.isfinite(cohort.table.values).all(), seed=seed),
         scoring=_checked_scoring(scoring, numeric) if scoring else _default_scoring(outcome, folds),
         min_features=min_features,
         max_features=max_features,
@@ -125,19 +125,19 @@ def select_columns(
         n_jobs=n_jobs,
         random_state=seed,
     )
-    study = _Study(sample, folds, selector, MOST_ROWS_SEARCHED.get(model, len(outcome.values)))
+    study = _Study(cohort, folds, selector, MOST_ROWS_SEARCHED.get(model, len(outcome.values)))
     final = study.search(np.arange(len(outcome.values)))
     masks: list[np.ndarray] = []
     for train, _ in folds:
         progress(len(masks) + 1, len(folds) + 1)
         masks.append(study.search(train).support_)
-    names, everything = sample.X.columns, np.ones(len(final.support_), bool)
+    names, everything = cohort.X.columns, np.ones(len(final.support_), bool)
     try:
         all_columns = study.score([everything] * len(folds))
     except np.linalg.LinAlgError:
         all_columns = None
     sampled = [f"Each search saw a sample of about {study.most_rows:,} rows."] * (
-        study.most_rows < len(sample.y)
+        study.most_rows < len(cohort.y)
     )
     return Selection(
         features=list(names[final.support_]),
@@ -149,9 +149,9 @@ def select_columns(
         base_rate=study.score([~everything] * len(folds)),
         chosen=dict(Counter(name for mask in masks for name in names[mask]).most_common()),
         selector=final,
-        giveaways=tuple(find_giveaways(Binned.from_table(sample.table), outcome, folds)),
-        left_out=sample.left_out,
-        notes=(*sample.notes, *sampled),
+        giveaways=tuple(find_giveaways(Binned.from_table(cohort.table), outcome, folds)),
+        left_out=cohort.left_out,
+        notes=(*cohort.notes, *sampled),
         settings={
             "seed": seed,
             "model": model,
@@ -185,34 +185,34 @@ def _default_scoring(outcome: Outcome, folds: Folds) -> str:
 
 @dataclass(frozen=True)
 class _Study:
-    sample: Sample
+    cohort: Cohort
     folds: Folds
     selector: EncodingSelector
     most_rows: int
 
     @property
     def _numeric(self) -> bool:
-        return self.sample.outcome.classes is None
+        return self.cohort.outcome.classes is None
 
     def search(self, rows: np.ndarray) -> EncodingSelector:
-        y, seed = self.sample.outcome.values, self.selector.random_state
+        y, seed = self.cohort.outcome.values, self.selector.random_state
         rows = even_sample(rows, y, self.most_rows, seed)
         inner = outer_folds(y[rows], self.folds.units[rows], numeric=self._numeric, seed=seed)
         try:
-            return clone(self.selector).set_params(cv=list(inner)).fit(self.sample.X.take(rows), y[rows])
+            return clone(self.selector).set_params(cv=list(inner)).fit(self.cohort.X.take(rows), y[rows])
         except (ValueError, AttributeError) as error:
             raise InputError(f"cannot select on {len(rows):,} rows: {str(error).splitlines()[0]}") from error
 
     def score(self, masks: list[np.ndarray]) -> Scores:
         """Held-out figures, when each fold's model sees the columns of its mask."""
-        y, classes = self.sample.outcome.values, self.sample.outcome.classes
+        y, classes = self.cohort.outcome.values, self.cohort.outcome.classes
         guesses, ranks = np.zeros(len(y)), np.zeros((len(y), len(classes or ())))
         for (train, test), mask in zip(self.folds, masks, strict=True):
             if not mask.any():
                 guesses[test] = y[train].mean() if self._numeric else np.bincount(y[train]).argmax()
                 continue
-            assert self.sample.table is not None
-            numbers = indicators(self.sample.table.take_columns(np.flatnonzero(mask)), train)[0]
+            assert self.cohort.table is not None
+            numbers = indicators(self.cohort.table.take_columns(np.flatnonzero(mask)), train)[0]
             with quietly():
                 model = clone(self.selector.estimator).fit(numbers[train], y[train])
                 guesses[test] = model.predict(numbers[test])

@@ -12,9 +12,9 @@ from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from evosift.data.table import Table
 from evosift.parallel import count_workers, map_tasks
 from evosift.rules.model import Model
+from evosift.study.cohort import Cohort
 from evosift.study.folds import Folds
 from evosift.study.outcome import Outcome
-from evosift.study.sample import Sample
 from evosift.study.scores import Scores, score_classes, score_numbers
 
 TREES = 50
@@ -45,7 +45,7 @@ class HeldOut:
 @dataclass(frozen=True)
 class _Job:
     estimator: Any
-    sample: Sample
+    cohort: Cohort
     codes: np.ndarray | None
     sizes: list[int]
     seed: int
@@ -61,7 +61,7 @@ class _FoldResult:
 
 def validate(
     fitted: Any,
-    sample: Sample,
+    cohort: Cohort,
     codes: np.ndarray | None,
     folds: Folds,
     seed: int,
@@ -70,7 +70,7 @@ def validate(
     """Refit a copy of `fitted` in each fold. `codes` are the binned columns that the forest sees."""
     workers_each = -(-count_workers(fitted.n_jobs) // len(folds))
     estimator = clone(fitted).set_params(checkpoint=None, n_jobs=workers_each)
-    job = _Job(estimator, sample, codes, [candidate.size for candidate in fitted.fit_.front], seed)
+    job = _Job(estimator, cohort, codes, [candidate.size for candidate in fitted.fit_.front], seed)
     results = []
     for result in map_tasks(_run_fold, job, folds, fitted.n_jobs):
         results.append(result)
@@ -80,7 +80,7 @@ def validate(
         key: np.concatenate([result.predictions[key] for result in results])[in_row_order]
         for key in results[0].predictions
     }
-    outcome, weights = sample.outcome, sample.weights
+    outcome, weights = cohort.outcome, cohort.weights
     score = score_numbers if outcome.classes is None else score_classes
     scores = {
         key: score(outcome.values, values, folds, weights)
@@ -90,7 +90,7 @@ def validate(
     return HeldOut(
         model=scores["model"],
         base_rate=scores["base rate"],
-        covariates=scores["covariates"] if sample.covariates else None,
+        covariates=scores["covariates"] if cohort.covariates else None,
         all_columns=scores.get("all columns"),
         chosen=dict(Counter(name for result in results for name in result.features).most_common()),
         error_by_size={size: _error(predictions[size], outcome, weights) for size in job.sizes},
@@ -101,27 +101,27 @@ def validate(
 
 
 def _run_fold(job: _Job, split: tuple[np.ndarray, np.ndarray]) -> _FoldResult:
-    (train, test), sample = split, job.sample
-    weights = np.ones(len(train)) if sample.weights is None else sample.weights[train]
-    base = _base_rate(sample.outcome, train, weights)
+    (train, test), cohort = split, job.cohort
+    weights = np.ones(len(train)) if cohort.weights is None else cohort.weights[train]
+    base = _base_rate(cohort.outcome, train, weights)
     guess = np.broadcast_to(base, (len(test), *base.shape))
     keys: list[str | int] = ["model", "base rate", "covariates", *job.sizes]
     predictions = dict.fromkeys(keys if job.codes is None else [*keys, "all columns"], guess)
-    if len(np.unique(sample.outcome.values[train[weights > 0]])) < 2:
+    if len(np.unique(cohort.outcome.values[train[weights > 0]])) < 2:
         return _FoldResult([], False, predictions)
 
-    estimator = clone(job.estimator).fit(**sample.take(train))
+    estimator = clone(job.estimator).fit(**cohort.take(train))
     if estimator.interrupted_:
         raise KeyboardInterrupt
     fit = estimator.fit_
     columns = dict.fromkeys(column for candidate in fit.front for column in candidate.model.columns)
-    table = sample.read(list(columns), test)
-    by_size = [_predict(candidate.model, table, sample.outcome, base) for candidate in fit.front]
+    table = cohort.read(list(columns), test)
+    by_size = [_predict(candidate.model, table, cohort.outcome, base) for candidate in fit.front]
     predictions |= {"model": by_size[fit.chosen], "covariates": by_size[0]}
     for size in job.sizes:
         predictions[size] = by_size[max(sum(candidate.size <= size for candidate in fit.front) - 1, 0)]
     if job.codes is not None:
-        predictions["all columns"] = _forest(job.codes, sample, train, test, base, job.seed)
+        predictions["all columns"] = _forest(job.codes, cohort, train, test, base, job.seed)
     return _FoldResult(fit.model.features, fit.partial, predictions)
 
 
@@ -147,18 +147,18 @@ def _for_all_classes(probabilities: np.ndarray, seen: list[int], base: np.ndarra
 
 
 def _forest(
-    codes: np.ndarray, sample: Sample, train: np.ndarray, test: np.ndarray, base: np.ndarray, seed: int
+    codes: np.ndarray, cohort: Cohort, train: np.ndarray, test: np.ndarray, base: np.ndarray, seed: int
 ) -> np.ndarray:
     """Trees see only the order of values, so bin numbers serve, and they have no gaps or infinities."""
     options = {"max_samples": min(len(train), _MOST_ROWS_A_TREE), "random_state": seed % 2**32}
-    if sample.outcome.classes is None:
+    if cohort.outcome.classes is None:
         share = min(0.5, 3 / len(codes) ** 0.5)
         forest = RandomForestRegressor(TREES, max_features=share, min_samples_leaf=2, **options)
     else:
         forest = RandomForestClassifier(TREES, **options)
-    weights = None if sample.weights is None else sample.weights[train]
-    forest.fit(codes[:, train].T, sample.outcome.values[train], weights)
-    if sample.outcome.classes is None:
+    weights = None if cohort.weights is None else cohort.weights[train]
+    forest.fit(codes[:, train].T, cohort.outcome.values[train], weights)
+    if cohort.outcome.classes is None:
         return forest.predict(codes[:, test].T)
     votes = _for_all_classes(forest.predict_proba(codes[:, test].T), forest.classes_, base)
     # One more vote for the base rate, as a unanimous forest that is wrong would have an infinite log loss.

@@ -22,7 +22,7 @@ FEWEST_ROWS = 10
 
 
 @dataclass(frozen=True)
-class Sample:
+class Cohort:
     X: pd.DataFrame | Genotypes
     y: pd.Series
     outcome: Outcome
@@ -68,13 +68,13 @@ class Sample:
             for variant in self.X.select(names).variants.itertuples()
         ]
 
-    def without(self, names: Sequence[Hashable]) -> "Sample":
+    def without(self, names: Sequence[Hashable]) -> "Cohort":
         assert isinstance(self.X, pd.DataFrame) and self.table is not None
         kept = ~self.X.columns.isin(names)
         return replace(self, X=self.X.loc[:, kept], table=self.table.take_columns(np.flatnonzero(kept)))
 
 
-def prepare(X: Any, y: Any, groups: Any, weights: Any, covariates: Sequence[Hashable], task: Task) -> Sample:
+def prepare(X: Any, y: Any, groups: Any, weights: Any, covariates: Sequence[Hashable], task: Task) -> Cohort:
     """Check the input, and leave out rows with no outcome and columns that cannot be used."""
     X, y = X if isinstance(X, Genotypes) else as_frame(X), as_series(y)
     if len(y) != len(X):
@@ -93,24 +93,24 @@ def prepare(X: Any, y: Any, groups: Any, weights: Any, covariates: Sequence[Hash
         notes.append(
             f"The numbers in {outcome.name!r} were read as classes; --task number reads them as a scale."
         )
-    sample = Sample(X, outcome.series, outcome, groups, weights, groups, list(covariates), notes=tuple(notes))
+    cohort = Cohort(X, outcome.series, outcome, groups, weights, groups, list(covariates), notes=tuple(notes))
     if isinstance(X, Genotypes):
-        return replace(sample, covariates=list(covariates or X.covariate_names))
-    return _with_usable_columns(sample, X)
+        return replace(cohort, covariates=list(covariates or X.covariate_names))
+    return _with_usable_columns(cohort, X)
 
 
-def _with_usable_columns(sample: Sample, frame: pd.DataFrame) -> Sample:
-    require_columns(sample.covariates, frame.columns)
+def _with_usable_columns(cohort: Cohort, frame: pd.DataFrame) -> Cohort:
+    require_columns(cohort.covariates, frame.columns)
     whole = Table.from_frame(frame)
-    left_out = {name: why for name, why in unusable_columns(whole).items() if name not in sample.covariates}
-    usable = replace(sample, table=whole, left_out=left_out).without(list(left_out))
+    left_out = {name: why for name, why in unusable_columns(whole).items() if name not in cohort.covariates}
+    usable = replace(cohort, table=whole, left_out=left_out).without(list(left_out))
     if not usable.searched_columns:
         reasons = "".join(f"; {name!r}: {why}" for name, why in list(left_out.items())[:3])
         raise InputError(f"there is no column to search{reasons}")
     assert usable.table is not None
-    units = row_units(usable.table, sample.groups)
-    if sample.groups is None:
-        refuse_hidden_groups(whole, sample.outcome, copy_groups(usable.table), sample.covariates)
+    units = row_units(usable.table, cohort.groups)
+    if cohort.groups is None:
+        refuse_hidden_groups(whole, cohort.outcome, copy_groups(usable.table), cohort.covariates)
     return replace(usable, units=units)
 
 
