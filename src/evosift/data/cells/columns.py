@@ -15,7 +15,7 @@ Kind = Literal["number", "boolean", "date", "answers", "verbatim"]
 
 
 @dataclass(frozen=True)
-class Column:
+class TextColumn:
     name: str
     cells: list[str]
     codes: np.ndarray  # each row's place among the cells; -1 for a gap
@@ -25,12 +25,12 @@ class Column:
     def counts(self) -> np.ndarray:
         return np.bincount(self.codes + 1, minlength=len(self.cells) + 1)[1:]
 
-    def without(self, gaps: Sequence[bool]) -> "Column":
+    def without(self, gaps: Sequence[bool]) -> "TextColumn":
         if not any(gaps):
             return self
         kept = ~np.array([*gaps, True])
         places = np.where(kept, np.cumsum(kept) - 1, -1)
-        return Column(self.name, list(compress(self.cells, kept)), places[self.codes], self.rows)
+        return TextColumn(self.name, list(compress(self.cells, kept)), places[self.codes], self.rows)
 
     def spread(self, values: Sequence[Any], dtype: Any) -> Any:
         """One value for each distinct cell becomes one for each row."""

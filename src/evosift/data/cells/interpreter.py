@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from evosift.data.cells import text as texts
-from evosift.data.cells.columns import Column, Kind, narrowed
+from evosift.data.cells.columns import Kind, TextColumn, narrowed
 from evosift.data.cells.dates import CENTURY_TURNS, parse_date
 from evosift.data.cells.log import DECIMAL_COMMA, Log
 from evosift.data.cells.numbers import BOUND, is_code, is_list, parse_number, proven_marks, shared_unit
@@ -33,7 +33,7 @@ class Interpreter:
     point_is_decimal: bool = True  # whether 1.234 is a fraction unless its own column says otherwise
     log: Log = field(default_factory=Log)
 
-    def read(self, column: Column, kind: Kind | None = None, known: Sequence[str] = ()) -> Any:
+    def read(self, column: TextColumn, kind: Kind | None = None, known: Sequence[str] = ()) -> Any:
         """The column as an array. `kind` and the `known` answers are given where a model has fixed them."""
         if kind == "verbatim":
             return column.spread([texts.unguarded(cell).strip() or None for cell in column.cells], _TEXT)
@@ -41,7 +41,7 @@ class Interpreter:
         values = None if kind == "answers" else self._values(column, kind)
         return self._answers(column, known) if values is None else values
 
-    def _values(self, column: Column, kind: Kind | None) -> Any:
+    def _values(self, column: TextColumn, kind: Kind | None) -> Any:
         missing, kept = self.settings.missing, self.settings.not_missing
         gaps = [
             cell in missing or (cell.lower() in texts.GAPS_AMONG_NUMBERS and cell not in kept)
@@ -62,13 +62,13 @@ class Interpreter:
             self.log.gaps(spellings, column.name)
         return values
 
-    def _truths(self, column: Column, forced: bool) -> Any:
+    def _truths(self, column: TextColumn, forced: bool) -> Any:
         values = [_ANY_TRUTH.get(cell.lower()) for cell in column.cells]
         self._account_for(column, values, "Boolean", forced)
         truths = column.spread(values, "boolean")
         return truths if truths.isna().any() else truths.to_numpy(bool)
 
-    def _numbers(self, column: Column, forced: bool) -> np.ndarray | None:
+    def _numbers(self, column: TextColumn, forced: bool) -> np.ndarray | None:
         unit = shared_unit(column.cells) if forced or len(column.cells) > FEW_ANSWERS else None
         cells = [cell.removesuffix(unit).rstrip() for cell in column.cells] if unit else column.cells
         if not forced and (_hopeless(cells, parse_number) or _are_codes(cells)):
@@ -90,7 +90,7 @@ class Interpreter:
         self._account_for(column, values, "number", forced)
         return narrowed(np.array([*values, None], dtype=float)[column.codes])
 
-    def _decimal_mark(self, column: Column, place: int, marks: set[str]) -> str:
+    def _decimal_mark(self, column: TextColumn, place: int, marks: set[str]) -> str:
         if len(marks) == 1:
             return next(iter(marks))
         if not marks and self.point_is_decimal and "." in column.cells[place]:
@@ -102,7 +102,7 @@ class Interpreter:
             "say which mark is the decimal one with --decimal point or --decimal comma"
         )
 
-    def _dates(self, column: Column, forced: bool) -> np.ndarray | None:
+    def _dates(self, column: TextColumn, forced: bool) -> np.ndarray | None:
         if not forced and _hopeless(column.cells, parse_date):
             return None
         dates = list(map(parse_date, column.cells))
@@ -118,7 +118,7 @@ class Interpreter:
         self._account_for(column, values, "date", forced)
         return column.spread(values, "datetime64[us]").to_numpy()
 
-    def _date_order(self, column: Column, place: int, proofs: dict[str, int]) -> str:
+    def _date_order(self, column: TextColumn, place: int, proofs: dict[str, int]) -> str:
         if len(proofs) == 2:
             raise InputError(
                 f"column {quoted(column.name)} mixes dates with the day first ({column.cite(proofs['dmy'])}) "
@@ -133,7 +133,7 @@ class Interpreter:
         self.log.did(f"Dates were read with the {'day' if order == 'dmy' else 'month'} first", column.name)
         return order
 
-    def _account_for(self, column: Column, values: Sequence[object], kind: str, forced: bool) -> None:
+    def _account_for(self, column: TextColumn, values: Sequence[object], kind: str, forced: bool) -> None:
         """Report the cells that gave no value. Where none did, this is not the column that a model needs."""
         strays = _places_of_none(values)
         if forced and len(strays) == len(values) and not all(map(BOUND.fullmatch, column.cells)):
@@ -141,7 +141,7 @@ class Interpreter:
         if strays:
             self.log.strays(column, strays, kind)
 
-    def _answers(self, column: Column, known: Sequence[str]) -> Any:
+    def _answers(self, column: TextColumn, known: Sequence[str]) -> Any:
         kept = {*self.settings.not_missing, *known} - {""}
         if "NA" in column.cells and not known and texts.na_is_a_code(column.cells):
             kept.add("NA")
@@ -155,7 +155,7 @@ class Interpreter:
             self.log.did("'NA' was read as an answer (--missing NA makes it a gap)", column.name)
         return column.spread(column.cells if known else self._merged(column), _TEXT)
 
-    def _merged(self, column: Column) -> list[str]:
+    def _merged(self, column: TextColumn) -> list[str]:
         pairs = texts.genotypes(column.cells)
         if pairs and len(set(pairs)) < len({cell.upper() for cell in column.cells}):
             self.log.did("Letter pairs such as AG and GA were read as one genotype", column.name)
@@ -182,7 +182,7 @@ def _are_codes(cells: list[str]) -> bool:
     return any(map(is_code, cells))
 
 
-def _are_slips(column: Column, strays: list[int]) -> bool:
+def _are_slips(column: TextColumn, strays: list[int]) -> bool:
     """Whether the cells that cannot be parsed are slips, rather than a sign that the column holds answers."""
     parsed = len(column.cells) - len(strays)
     if not strays or not parsed:

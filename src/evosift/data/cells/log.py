@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from evosift.data.cells.columns import Column
+from evosift.data.cells.columns import TextColumn
 from evosift.data.wording import counted, listed, named, quoted
 
 DECIMAL_COMMA = "Numbers were read with a decimal comma"
@@ -24,7 +24,7 @@ class Log:
         for spelling in sorted(set(spellings) - {""}):
             self.did(f"{quoted(spelling)} was read as a gap", name)
 
-    def strays(self, column: Column, places: list[int], kind: str) -> None:
+    def strays(self, column: TextColumn, places: list[int], kind: str) -> None:
         rows = column.rows[np.isin(column.codes, places)]
         self._strays.append(
             f"Column {quoted(column.name)} holds {kind}s, so {counted(len(rows), 'other cell')} became "

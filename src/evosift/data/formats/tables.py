@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from evosift.data.cells.columns import Column, Kind, narrowed
+from evosift.data.cells.columns import Kind, TextColumn, narrowed
 from evosift.data.cells.dates import look_like_serials
 from evosift.data.cells.interpreter import Interpreter
 from evosift.data.cells.log import DECIMAL_COMMA
@@ -133,7 +133,7 @@ class _TextTable(OpenTable):
             return narrowed(values)
         if kind in (None, "date") and not settings.missing and (dates := block.dates(column)) is not None:
             return dates
-        return self._interpreter.read(Column(name, *block.distinct(column), block.rows), kind, known)
+        return self._interpreter.read(TextColumn(name, *block.distinct(column), block.rows), kind, known)
 
 
 class _TypedTable(OpenTable):
@@ -170,7 +170,7 @@ class _TypedTable(OpenTable):
                 return values.array
             kind = "answers"
         codes, cells = pd.factorize(values.map(str, na_action="ignore") if values.dtype == object else values)
-        column = Column(name, list(map(as_text, cells)), codes, np.arange(1, len(codes) + 1))
+        column = TextColumn(name, list(map(as_text, cells)), codes, np.arange(1, len(codes) + 1))
         return self._interpreter.read(column, kind, known)
 
 
