@@ -23,14 +23,11 @@ def headline(finding: Finding) -> str:
     target = finding.outcome.name + (f" beyond {_some(covariates)}" if covariates else "")
     firm, weak = len(finding.established), len(finding.features) - len(finding.established)
     if firm:
-        return f"{firm} of {among} predict{'s' * (firm == 1)} {target}" + f", and {weak} more may help" * (
-            weak > 0
-        )
-    return (
-        f"{weak} of {among} tentatively predict{'s' * (weak == 1)} {target}"
-        if weak
-        else f"Nothing found that predicts {target}"
-    )
+        more = f", and {weak} more may help" if weak else ""
+        return f"{firm} of {among} predict{'s' * (firm == 1)} {target}{more}"
+    if weak:
+        return f"{weak} of {among} tentatively predict{'s' * (weak == 1)} {target}"
+    return f"Nothing found that predicts {target}"
 
 
 def size(rows: int, groups: int | None) -> str:

@@ -136,9 +136,9 @@ def select_columns(
         all_columns = study.score([everything] * len(folds))
     except np.linalg.LinAlgError:
         all_columns = None
-    sampled = [f"Each search saw a sample of about {study.most_rows:,} rows."] * (
-        study.most_rows < len(cohort.y)
-    )
+    notes = list(cohort.notes)
+    if study.most_rows < len(cohort.y):
+        notes.append(f"Each search saw a sample of about {study.most_rows:,} rows.")
     return Selection(
         features=list(names[final.support_]),
         outcome=outcome,
@@ -151,7 +151,7 @@ def select_columns(
         selector=final,
         giveaways=tuple(find_giveaways(Binned.from_table(cohort.table), outcome, folds)),
         left_out=cohort.left_out,
-        notes=(*cohort.notes, *sampled),
+        notes=tuple(notes),
         settings={
             "seed": seed,
             "model": model,

@@ -86,10 +86,9 @@ def _try_header_apart(path: Path, kind: str) -> None:
     trial = (
         f"import sys, pyreadstat as p; p.read_{kind}(sys.argv[1], metadataonly=True, output_format='dict')"
     )
-    if subprocess.run([sys.executable, "-P", "-c", trial, path], capture_output=True).returncode not in (
-        0,
-        1,
-    ):
+    status = subprocess.run([sys.executable, "-P", "-c", trial, path], capture_output=True).returncode
+    # 1 is an ordinary exception, which the real read will raise again with its message.
+    if status not in (0, 1):
         raise InputError(f"the file cannot be read as {_TITLES[kind]}: its header is damaged")
 
 
