@@ -55,6 +55,22 @@ def recovery(seed, problems):
     return pd.DataFrame(records).groupby("noise").sum().round(4).reset_index()
 
 
+def recovery_rates(seed, problems):
+    """The same without the peers, on enough further problems to give a rate."""
+
+    def is_exact(noise, entropy):
+        problem = make_problem(noise=noise, random_state=entropy)
+        return set(RuleClassifier(random_state=0).fit(problem.X, problem.y).features_) == set(
+            problem.features
+        )
+
+    counts = [
+        sum(is_exact(noise, [seed, level, 1000 + number]) for number in range(problems))
+        for level, noise in enumerate(NOISES)
+    ]
+    return pd.DataFrame({"noise": map(str, NOISES), "problems": problems, "exactly the true columns": counts})
+
+
 def unrelated_fit(kind, rng):
     """A fit in which, given the covariates, no column has anything to do with the outcome."""
     problem = make_problem(noise=0.5, random_state=rng)
@@ -208,6 +224,7 @@ def main():
     options = parser.parse_args()
     if "recovery" in options.parts:
         publish(PAGE, "recovery", recovery(options.seed, 30), options.write)
+        publish(PAGE, "recovery-rates", recovery_rates(options.seed, 200), options.write)
     if "noise" in options.parts:
         publish(PAGE, "noise", false_findings(options.seed, 200), options.write)
     if "speed" in options.parts:

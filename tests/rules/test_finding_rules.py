@@ -91,13 +91,17 @@ def test_a_pattern_with_no_short_formula_is_a_table():
 
 
 def test_many_small_causes_give_a_calibrated_sum_within_the_limit():
-    X, rng = numbers(6000, 20)
-    y = X.iloc[:, :8].sum(axis=1) / 2 + rng.logistic(size=6000) > 0
-    model = RuleClassifier(max_conditions=8, random_state=0).fit(X[:800], y[:800])
-    chances = model.predict_proba(X[800:])[:, 1]
-    assert 5 <= len(model.model_.terms) <= 8
-    assert roc_auc_score(y[800:], chances) > 0.7
-    assert y[800:][chances > 0.7].mean() == pytest.approx(chances[chances > 0.7].mean(), abs=0.05)
+    areas, errors = [], []
+    for seed in range(6):
+        X, rng = numbers(6000, 20, seed)
+        y = X.iloc[:, :8].sum(axis=1) / 2 + rng.logistic(size=6000) > 0
+        model = RuleClassifier(max_conditions=8, random_state=0).fit(X[:800], y[:800])
+        chances = model.predict_proba(X[800:])[:, 1]
+        assert 5 <= len(model.model_.terms) <= 8
+        areas.append(roc_auc_score(y[800:], chances))
+        errors.append(y[800:][chances > 0.7].mean() - chances[chances > 0.7].mean())
+    assert np.mean(areas) > 0.71
+    assert abs(np.mean(errors)) < 0.04
 
 
 def test_many_classes():

@@ -1,6 +1,7 @@
 """Each kernel of the rule search against a plain NumPy twin."""
 
-from itertools import combinations
+from itertools import combinations, product
+from math import comb, prod
 
 import numpy as np
 import pandas as pd
@@ -149,8 +150,8 @@ def test_the_scan_ranks_as_centred_products_do(rows):
     means = signs.mean(axis=1)
 
     def strength(members):
-        product = (signs[members] - means[members, None]).prod(axis=0)
-        return (product[labels == 1].mean() - product[labels == 0].mean()) ** 2 / (
+        joint = (signs[members] - means[members, None]).prod(axis=0)
+        return (joint[labels == 1].mean() - joint[labels == 0].mean()) ** 2 / (
             1.1 - means[members] ** 2
         ).prod()
 
@@ -192,6 +193,19 @@ def test_cell_evidence_is_the_dirichlet_multinomial_over_the_best_single_rate():
     assert cell_evidence(counts) == pytest.approx(
         np.log2(marginal / np.prod((totals / totals.sum()) ** totals))
     )
+
+
+@pytest.mark.parametrize("sizes", [(100, 100), (3, 197), (80, 40, 40), (10, 10), (2, 2, 2, 30)])
+@pytest.mark.parametrize("share", [0.5, 0.2, 0.04])
+def test_shuffled_labels_have_a_mean_likelihood_ratio_of_at_most_about_one(sizes, share):
+    """Markov's inequality turns this mean into the bound on chance findings. Summed over every shuffle."""
+    cases, mean = max(1, round(share * sum(sizes))), 0.0
+    for inside in product(*(range(size + 1) for size in sizes[:-1])):
+        cells = np.array([*inside, cases - sum(inside)])
+        if 0 <= cells[-1] <= sizes[-1]:
+            bits = cell_evidence(np.column_stack([sizes - cells, cells]), given_totals=True)
+            mean += prod(map(comb, sizes, cells.tolist())) / comb(sum(sizes), cases) * 2**bits
+    assert 0.2 < mean < 1.05
 
 
 @pytest.mark.parametrize("rows", ROWS[1:])

@@ -25,14 +25,24 @@ def null_log_likelihood(class_totals: np.ndarray) -> float:
     return float(xlogy(class_totals, class_totals / class_totals.sum()).sum())
 
 
-def cell_evidence(counts: np.ndarray) -> float:
-    """The bits, before L is paid, of a table of cells by classes. Counts may be fractions."""
+def cell_evidence(counts: np.ndarray, *, given_totals: bool = False) -> float:
+    """The bits, before L is paid, of a table of cells by classes. Counts may be fractions.
+
+    With `given_totals`, both sides are conditioned on the class totals, as in Fisher's exact test. Q then no
+    longer pays for predicting them, which is worth a few bits.
+    """
     totals = counts.sum(axis=0)
     priors = prior_counts(totals)[:, None, :]
     strength = priors.sum(axis=2)
     by_cell = (gammaln(counts + priors) - gammaln(priors)).sum(axis=2)
     by_cell -= gammaln(counts.sum(axis=1) + strength) - gammaln(strength)
-    marginal = np.logaddexp.reduce(by_cell.sum(axis=1)) - np.log(len(PRIOR_ROWS))
+    by_prior = by_cell.sum(axis=1)
+    if given_totals:
+        # Under Q the totals spread this many times wider than under one rate, so these are that much rarer.
+        sizes = counts.sum(axis=1)
+        spread = (sizes * (sizes + strength) / (1 + strength)).sum(axis=1) / sizes.sum()
+        by_prior += (len(totals) - 1) / 2 * np.log(spread)
+    marginal = np.logaddexp.reduce(by_prior) - np.log(len(PRIOR_ROWS))
     return float((marginal - null_log_likelihood(totals)) / np.log(2))
 
 

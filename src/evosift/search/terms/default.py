@@ -67,7 +67,9 @@ class DefaultSearch:
         if evidence >= THRESHOLD and (singles or simple.terms):
             chosen = self._few_causes(simple, singles)
             if axes is not None:
-                chosen = self._many_causes(chosen, self._has_trend(chosen, axes, trend))
+                has_trend = self._has_trend(chosen, axes, trend)
+                if has_trend or (trend > 0 and self._has_near_misses(chosen)):
+                    chosen = self._many_causes(chosen, has_trend)
         alternatives = singles + [prefix for whole in self._sums for prefix in whole.prefixes()]
         return Verdict(
             chosen, alternatives, max(evidence, chosen.evidence) if np.isfinite(evidence) else 0.0, coverage
@@ -119,7 +121,7 @@ class DefaultSearch:
     def _has_trend(self, proven: Plan, axes: np.ndarray, trend: float) -> bool:
         """Whether the trend adds to the proven terms, or rivals them on the strength of other columns."""
         added = self._evidence.of_trend(axes, proven.terms)
-        if added > 1:
+        if added > (1 if trend > _RIVAL_BITS else THRESHOLD):
             return True
         is_rival = added + (trend - proven.evidence + _RIVAL_BITS) / 2 > 1
         return (
@@ -127,12 +129,17 @@ class DefaultSearch:
             and self._evidence.of_trend(trend_axes(self.conditions, self.rng, proven.columns), []) > 0
         )
 
+    def _has_near_misses(self, proven: Plan) -> bool:
+        following = self._source_of(proven).bits[len(proven.terms) :][:3]
+        return len(following) == 3 and following.sum() >= _NEAR_MISS_BITS
+
+    def _source_of(self, plan: Plan) -> Plan:
+        """The sum that a plan is the leading part of."""
+        return next(whole for whole in self._sums if whole.terms[: len(plan.terms)] == plan.terms)
+
     def _many_causes(self, proven: Plan, has_trend: bool) -> Plan:
         """The sum that inner folds favour, cut and shrunk as they say; or the proven terms, if enough."""
-        longer = next(whole for whole in self._sums if whole.terms[: len(proven.terms)] == proven.terms)
-        following = longer.bits[len(proven.terms) :][:3]
-        if not has_trend and (len(following) < 3 or following.sum() < _NEAR_MISS_BITS):
-            return proven
+        longer = self._source_of(proven)
         count = min(_INNER_FOLDS, -(-_INNER_FOLDS * _ENOUGH_HELD_OUT_ROWS // len(self.outcome.values)))
         folds = self.outcome.folds(_INNER_FOLDS, self.rng) == np.arange(count)[:, None]
         best, lowest = proven, np.inf

@@ -55,7 +55,7 @@ class TermEvidence:
         counts = np.bincount(
             cells * witness.classes + witness.values, witness.credit, (len(truths) + 1) * witness.classes
         )
-        return cell_evidence(counts.reshape(-1, witness.classes))
+        return cell_evidence(counts.reshape(-1, witness.classes), given_totals=True)
 
     def _integrated(self, features: np.ndarray, ends: np.ndarray, priors: np.ndarray) -> np.ndarray:
         """log2 of the marginal likelihood of the baseline with the first `end` features, for each end.
