@@ -104,6 +104,13 @@ def test_many_small_causes_give_a_calibrated_sum_within_the_limit():
     assert abs(np.mean(errors)) < 0.04
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_sum_is_not_padded_with_columns_that_show_nothing(seed):
+    X, rng = numbers(1500, 20, seed)
+    model = RuleClassifier(random_state=0).fit(X, 2 * (X.v0 > 0) + X.v1 + rng.logistic(size=1500) > 1)
+    assert set(model.features_) == {"v0", "v1"}
+
+
 def test_many_classes():
     X, rng = flags(900, 20, levels=3)
     y = np.array(["red", "green", "blue"])[

@@ -4,6 +4,7 @@ It first looks for a few causes that can each be proven: rules, tables and simpl
 plainly left to explain, the outcome has many small causes, and inner folds choose a longer sum instead.
 """
 
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -70,6 +71,7 @@ class DefaultSearch:
                 has_trend = self._has_trend(chosen, axes, trend)
                 if has_trend or (trend > 0 and self._has_near_misses(chosen)):
                     chosen = self._many_causes(chosen, has_trend)
+            chosen = self._without_strays(chosen)
         alternatives = singles + [prefix for whole in self._sums for prefix in whole.prefixes()]
         return Verdict(
             chosen, alternatives, max(evidence, chosen.evidence) if np.isfinite(evidence) else 0.0, coverage
@@ -124,10 +126,25 @@ class DefaultSearch:
         if added > (1 if trend > _RIVAL_BITS else THRESHOLD):
             return True
         is_rival = added + (trend - proven.evidence + _RIVAL_BITS) / 2 > 1
-        return (
-            is_rival
-            and self._evidence.of_trend(trend_axes(self.conditions, self.rng, proven.columns), []) > 0
+        return is_rival and self._others_matter(proven.columns)
+
+    def _others_matter(self, columns: list[Hashable]) -> bool:
+        """Whether the remaining columns show a trend of their own."""
+        return self._evidence.of_trend(trend_axes(self.conditions, self.rng, columns), []) > 0
+
+    def _without_strays(self, plan: Plan) -> Plan:
+        """Drop the terms that bring in an unproven column, unless the unproven columns matter as a whole."""
+        established = Plan(
+            [term for term, bits in zip(plan.terms, plan.bits, strict=True) if bits >= THRESHOLD]
         )
+        kept = [
+            term for term in plan.terms if not term.is_grown or set(term.columns) <= set(established.columns)
+        ]
+        if not established.terms or kept == plan.terms:
+            return plan
+        if not self.conditions.were_screened and self._others_matter(established.columns):
+            return plan
+        return replace(self._weigh(kept), ridge=plan.ridge)
 
     def _has_near_misses(self, proven: Plan) -> bool:
         following = self._source_of(proven).bits[len(proven.terms) :][:3]
@@ -164,11 +181,14 @@ class DefaultSearch:
         return plan.evidence > simple.evidence * (2 if is_long else 1)
 
     def _grow(self, given: list[Proposal]) -> Plan:
-        terms = self._grower.grow(given, self._room(given))
-        bits = self._evidence.added(terms)
-        bits[:1] -= 0 if given else SUM_BITS
-        self._sums.append(Plan(terms, bits))
+        self._sums.append(self._weigh(self._grower.grow(given, self._room(given))))
         return self._sums[-1]
+
+    def _weigh(self, terms: list[Proposal]) -> Plan:
+        bits = self._evidence.added(terms)
+        if terms and terms[0].is_grown:
+            bits[0] -= SUM_BITS
+        return Plan(terms, bits)
 
     def _room(self, terms: list[Proposal]) -> int:
         return self.max_conditions - sum(term.size for term in terms)
