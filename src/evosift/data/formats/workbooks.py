@@ -71,7 +71,7 @@ def _likely_sheet(book: Any, settings: Settings, wanted: Sequence[str]) -> str:
 
 
 def _rows(book: Any, name: str, most: int | None = None) -> list[list[str]]:
-    sheet = _guarded(lambda: book.get_sheet_by_name(name))
+    sheet = _guarded(lambda: book.get_sheet_by_name(name, load_merged_cells=False))
     check_size(*(last + 1 for last in sheet.end or (0, 0)))
     rows = _guarded(lambda: sheet.to_python(skip_empty_area=False, nrows=most))
     return [list(map(_written, row)) for row in rows]
