@@ -4,7 +4,6 @@ It first looks for a few causes that can each be proven: rules, tables and simpl
 plainly left to explain, the outcome has many small causes, and inner folds choose a longer sum instead.
 """
 
-from collections.abc import Hashable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -126,11 +125,10 @@ class DefaultSearch:
         if added > (1 if trend > _RIVAL_BITS else THRESHOLD):
             return True
         is_rival = added + (trend - proven.evidence + _RIVAL_BITS) / 2 > 1
-        return is_rival and self._others_matter(proven.columns)
+        return is_rival and self._evidence.of_trend(self._axes_beside(proven), []) > 0
 
-    def _others_matter(self, columns: list[Hashable]) -> bool:
-        """Whether the remaining columns show a trend of their own."""
-        return self._evidence.of_trend(trend_axes(self.conditions, self.rng, columns), []) > 0
+    def _axes_beside(self, plan: Plan) -> np.ndarray:
+        return trend_axes(self.conditions, self.rng, without=plan.columns)
 
     def _without_strays(self, plan: Plan) -> Plan:
         """Drop the terms that bring in an unproven column, unless the unproven columns matter as a whole."""
@@ -142,8 +140,11 @@ class DefaultSearch:
         ]
         if not established.terms or kept == plan.terms:
             return plan
-        if not self.conditions.were_screened and self._others_matter(established.columns):
-            return plan
+        if not self.conditions.were_screened:
+            # Some columns show only once the established ones are allowed for.
+            axes = self._axes_beside(established)
+            if any(self._evidence.of_trend(axes, given) > 0 for given in ([], established.terms)):
+                return plan
         return replace(self._weigh(kept), ridge=plan.ridge)
 
     def _has_near_misses(self, proven: Plan) -> bool:
