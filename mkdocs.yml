@@ -29,6 +29,7 @@ nav:
       - api.md
       - limits.md
       - architecture.md
+      - internals.md
   - Papers:
       - papers/dehaas.md
       - papers/huang.md

@@ -19,10 +19,10 @@ import pandas as pd
 
 from benchmarks.common import publish, timed
 from evosift import cluster, read_genotypes, scan
-from evosift.data.genotypes import pack_counts
-from evosift.search.exhaustive.inputs import prepare
-from evosift.search.exhaustive.panel import Panel
-from evosift.search.exhaustive.tiles import Scan, count_combinations
+from evosift.io.genotypes import pack_counts
+from evosift.scans.variants.inputs import prepare
+from evosift.scans.variants.panel import Panel
+from evosift.scans.variants.tiles import VariantScan, count_combinations
 
 PAGE = "benchmarks/genetics.md"
 PEOPLE = 4096
@@ -188,7 +188,7 @@ def projection(folder, shrink, write):
         path = simulate(folder, people, 4400, gaps)
         genotypes, outcome = prepare(read_genotypes(path, target="phenotype"), None, None)
         panel, packing = timed(Panel.pack, genotypes, outcome.layout, 1)
-        sample = Scan(panel, outcome, 2, 100, len(panel))
+        sample = VariantScan(panel, outcome, 2, 100, len(panel))
         tiles = list(islice(sample.tiles(), 1, 7))
         sample.run(tiles[0])
         results, seconds = timed(list, map(sample.run, tiles))

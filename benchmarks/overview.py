@@ -21,7 +21,7 @@ import pandas as pd
 
 from benchmarks import genetics, reading, texture
 from benchmarks.common import DOCS, publish
-from evosift.data.writing import write_table
+from evosift.io.writing import write_table
 
 PAGE = "benchmarks/overview.md"
 # A peer is stopped once it has taken this many times as long as evosift, and these seconds more.

@@ -13,7 +13,7 @@ from sklearn.ensemble import RandomForestClassifier
 
 from benchmarks.common import publish, timed
 from evosift import RuleClassifier
-from evosift.data.writing import write_table
+from evosift.io.writing import write_table
 
 PAGE = "benchmarks/files.md"
 # Linux counts a parent's memory in a child's ru_maxrss, so the peak comes from the child's own status.
@@ -28,7 +28,6 @@ peak = float(re.search(r"VmHWM:\\s*(\\d+)", status.read_text())[1] if status.exi
 print(seconds, peak / 1024)
 """
 OURS = "from evosift import read_table"
-WITHOUT_ARROW = "sys.modules['pyarrow'] = None; " + OURS
 COMMAND = "from evosift.cli.app import main; main({!r})"
 FOREST = """
 import pickle, pandas as pd
@@ -79,15 +78,13 @@ def reading(folder, rng, shrink):
     for make, rows, columns in shapes:
         write_table(make(rng, rows // shrink, columns), folder / "table.csv")
         peer, _, peer_peak = run(folder, "import pandas", "pandas.read_csv('table.csv')")
-        for setup, arrow in [(OURS, "yes"), (WITHOUT_ARROW, "no")]:
-            ours, _, peak = run(folder, setup, "read_table('table.csv')")
-            yield {
-                "table": f"{make.__name__}, {rows // shrink:,} x {columns:,}",
-                "pyarrow": arrow,
-                **compared(ours, peer, "pandas"),
-                "evosift (MB)": peak,
-                "pandas (MB)": peer_peak,
-            }
+        ours, _, peak = run(folder, OURS, "read_table('table.csv')")
+        yield {
+            "table": f"{make.__name__}, {rows // shrink:,} x {columns:,}",
+            **compared(ours, peer, "pandas"),
+            "evosift (MB)": peak,
+            "pandas (MB)": peer_peak,
+        }
 
 
 def fitted(folder, rng):

@@ -14,8 +14,8 @@ from threadpoolctl import threadpool_limits
 from benchmarks.common import publish
 from benchmarks.selector_tasks import GENERAL, MODELS, PEERS, load, ours, with_native_scores
 from evosift import GeneticWeighter
-from evosift.fitness.folds import Rows
-from evosift.fitness.wrapper import model_scorer
+from evosift.selection.folds import Rows
+from evosift.selection.wrapper import model_scorer
 
 PAGE = "benchmarks/selector.md"
 CLASSIFIERS = ["kNN", "naive Bayes", "QDA", "LDA", "ridge classifier"]

@@ -20,9 +20,9 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn_genetic import GAFeatureSelectionCV
 
 from evosift import GeneticSelector
-from evosift.fitness.encoding import gapless
-from evosift.fitness.folds import Rows
-from evosift.fitness.wrapper import model_scorer
+from evosift.data.encoding import gapless
+from evosift.selection.folds import Rows
+from evosift.selection.wrapper import model_scorer
 
 MODELS = {
     "kNN": make_pipeline(StandardScaler(), KNeighborsClassifier()),

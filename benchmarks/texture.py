@@ -21,14 +21,14 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.common import publish, timed
 from evosift.imaging import read_slice, segment_lungs, texture_features
-from evosift.imaging.settings import Settings
+from evosift.imaging.settings import TextureSettings
 
 PAGE = "benchmarks/imaging.md"
 
 
 def grey_levels(image, mask):
     """The peers are handed the slice already binned, off the clock."""
-    return np.where(mask, Settings().grey_levels(image), 0).astype(np.uint8)
+    return np.where(mask, TextureSettings().grey_levels(image), 0).astype(np.uint8)
 
 
 def evosift_job(image, mask):

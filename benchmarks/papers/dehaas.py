@@ -23,7 +23,7 @@ from benchmarks.papers.dehaas_runs import (
 )
 from benchmarks.papers.page import beside, run
 from evosift import presets
-from evosift.fitness.counter_propagation import CounterPropagation
+from evosift.papers.counter_propagation import CounterPropagation
 from evosift.search.bitstrings import one_point
 from evosift.search.trees.settings import FUNCTIONS
 

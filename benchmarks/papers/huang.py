@@ -11,9 +11,9 @@ from benchmarks.papers.page import beside, run
 from evosift import presets
 from evosift.estimators.encoding import Encoder
 from evosift.estimators.transformed import LEAST_RIDGE
-from evosift.fitness.held_out import CLASSIFIERS, HeldOutAccuracy
+from evosift.papers.huang_classifiers import CLASSIFIERS, HeldOutAccuracy
+from evosift.stats.paired_tests import paired_test
 from evosift.study.comparison import compare
-from evosift.study.comparison_statistics import paired_test
 
 BENCHMARKS = ["wdbc", "bupa", "pima", "sonar", "ionosphere"]
 LEADS = ["DI", "DII", "V1", "V2", "V3", "V4", "V5", "V6"]

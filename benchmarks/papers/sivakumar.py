@@ -8,9 +8,9 @@ from sklearn.model_selection import GroupShuffleSplit, StratifiedShuffleSplit
 
 from benchmarks.papers.page import beside, run
 from evosift import presets
-from evosift.fitness.mutual_information import MutualInformation
-from evosift.study.folds import Folds
-from evosift.study.scores import share
+from evosift.papers.mutual_information import MutualInformation
+from evosift.stats.folds import Folds
+from evosift.stats.scores import share
 
 # All columns: information, accuracy. Selected: count, information, accuracy.
 PAPER = {

@@ -3,24 +3,24 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+from evosift.version import __version__ as __version__
 
-# Names load on first use, so that `import evosift` and `evosift --help` stay instant.
+# Names load on first use, so that `import evosift` and the command's help stay instant.
 _HOMES = {
     "CounterPropagationClassifier": "estimators.counter_propagation",
     "GeneticSelector": "estimators.selector",
     "GeneticWeighter": "estimators.weighter",
-    "Genotypes": "data.genotypes",
+    "Genotypes": "io.genotypes",
     "InputError": "errors",
     "RuleClassifier": "estimators.rule_models",
     "RuleRegressor": "estimators.rule_models",
     "cluster": "parallel",
-    "find": "study.finding",
+    "find": "study.find",
     "load": "estimators.rule_models",
     "plot_scan": "report.scan_figure",
-    "read_genotypes": "data.genotype_files",
-    "read_table": "data.reading",
-    "scan": "search.scanning",
+    "read_genotypes": "io.genotype_files",
+    "read_table": "io.reading",
+    "scan": "scans.scanning",
     "write_report": "report.page",
 }
 __all__ = [
@@ -44,19 +44,19 @@ __all__ = [
 
 if TYPE_CHECKING:
     from evosift import presets
-    from evosift.data.genotype_files import read_genotypes
-    from evosift.data.genotypes import Genotypes
-    from evosift.data.reading import read_table
     from evosift.errors import InputError
     from evosift.estimators.counter_propagation import CounterPropagationClassifier
     from evosift.estimators.rule_models import RuleClassifier, RuleRegressor, load
     from evosift.estimators.selector import GeneticSelector
     from evosift.estimators.weighter import GeneticWeighter
+    from evosift.io.genotype_files import read_genotypes
+    from evosift.io.genotypes import Genotypes
+    from evosift.io.reading import read_table
     from evosift.parallel import cluster
     from evosift.report.page import write_report
     from evosift.report.scan_figure import plot_scan
-    from evosift.search.scanning import scan
-    from evosift.study.finding import find
+    from evosift.scans.scanning import scan
+    from evosift.study.find import find
 
 
 def __getattr__(name: str) -> Any:

@@ -11,18 +11,18 @@ import pytest
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
-from evosift.data.settings import Settings
 from evosift.data.table import Column, Table
-from evosift.data.writing import write_table
 from evosift.errors import InputError
+from evosift.io.settings import ReadOptions
+from evosift.io.writing import write_table
 from evosift.rules.dialects import DIALECTS
 from evosift.rules.expression import Compare, Missing, Not, Variable
 from evosift.rules.model import Case, Model, Term
-from evosift.rules.predicting import predict_table
 from evosift.rules.printing import format_model
 from evosift.rules.python import to_python
 from evosift.rules.saving import load_fit, save_fit
 from evosift.rules.sql import to_sql
+from evosift.study.predicting import predict_table
 from tests.export import by_hand
 from tests.export.random_models import as_fit, models_with_rows
 
@@ -38,7 +38,7 @@ def expected(model, frame):
     table = Table.matching(frame, model.columns)
     if model.classes is None:
         return model.predict(table).tolist(), None
-    shares = model.probabilities(table)
+    shares = model.predictions(table)
     labels = [model.classes[place] for place in model.predict(table)]
     return labels, shares[:, 1] if len(model.classes) == 2 else shares.max(axis=1)
 
@@ -78,7 +78,7 @@ def check_python(model, frame):
         assert list(map(module["predict"], rows)) == labels
     if model.classes:
         shares = [list(module["predict_proba"](row).values()) for row in records(frame)]
-        np.testing.assert_allclose(shares, model.probabilities(Table.matching(frame, model.columns)))
+        np.testing.assert_allclose(shares, model.predictions(Table.matching(frame, model.columns)))
 
 
 def check_printed(model, frame):
@@ -96,7 +96,7 @@ def check_printed(model, frame):
 
 def check_file(model, frame, path):
     write_table(frame, path)
-    with predict_table(model, path, Settings()) as predicted:
+    with predict_table(model, path, ReadOptions()) as predicted:
         found = pd.concat(predicted.frames)["prediction"].tolist()
     assert found == expected(model, frame)[0]
 

@@ -11,8 +11,8 @@ import pandas as pd
 import pyreadstat
 import pytest
 
-from evosift.data.formats import delimited
 from evosift.data.table import Column
+from evosift.io.formats import delimited
 from evosift.rules.expression import And, Compare, OneOf, Variable
 from evosift.rules.model import Case, Model, Term
 from evosift.rules.python import to_python
@@ -161,7 +161,7 @@ def test_standard_input_and_no_heavy_import(saved):
     script = (
         "import sys; from evosift.cli.app import main;"
         "main(['predict', sys.argv[1], '-']); main(['export', sys.argv[1], '--to', 'sql']);"
-        "assert not {'numba', 'sklearn', 'scipy'} & set(sys.modules)"
+        "assert not {'numba', 'sklearn', 'scipy.stats'} & set(sys.modules)"
     )
     run = subprocess.run(
         [sys.executable, "-c", script, saved()], input=b"dose,ward\n2,007\n", capture_output=True

@@ -9,7 +9,7 @@ import pytest
 from scipy.special import expit
 
 from evosift import RuleClassifier, read_genotypes
-from evosift.search import screening
+from evosift.scans import screening
 from tests.genetics.studies import draw, ids, parity, with_gaps, write_plink, write_vcf
 
 COUNTS = draw(600, 170)

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
 from evosift import InputError, read_genotypes
-from evosift.data.genotypes import Genotypes
+from evosift.io.genotypes import Genotypes
 from tests.genetics.studies import draw, ids, with_gaps, write_plink, write_records, write_vcf
 
 
@@ -66,7 +66,7 @@ def test_a_measurement_in_the_fam_file_keeps_its_zeros(tmp_path):
     assert read_genotypes(path, target="phenotype").outcome.tolist() == [1.5, 0] * 10
 
 
-@pytest.mark.parametrize(("codes", "message"), [([0, 1], "1 = control, 2 = case"), ([-9, -9], "--pheno")])
+@pytest.mark.parametrize(("codes", "message"), [([0, 1], "1 = control, 2 = case"), ([-9, -9], "pheno=")])
 def test_an_unusable_fam_phenotype_is_explained_only_when_it_is_needed(tmp_path, codes, message):
     path = write_plink(tmp_path / "a.bed", draw(40, 5), codes * 20)
     with pytest.raises(InputError, match=message):

@@ -11,17 +11,17 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 from scipy.stats import chi2
 
-from evosift.data.genotypes import Genotypes
 from evosift.data.table import Table
-from evosift.search.exhaustive.panel import Panel
-from evosift.search.exhaustive.sorted_outcome import Classes, Numbers
-from evosift.search.exhaustive.tiles import Scan, count_combinations
+from evosift.io.genotypes import Genotypes
+from evosift.scans.variants.panel import Panel
+from evosift.scans.variants.sorted_outcome import SortedClasses, SortedNumbers
+from evosift.scans.variants.tiles import VariantScan, count_combinations
 from tests.genetics.studies import draw, parity, with_gaps
 
 
 def prepare(counts, outcome, order=2, anchors=None):
     panel = Panel.pack(Genotypes.from_counts(counts), outcome.layout, 1)
-    return Scan(panel, outcome, order, 100, anchors or counts.shape[1])
+    return VariantScan(panel, outcome, order, 100, anchors or counts.shape[1])
 
 
 def by_person(outcome, per_word):
@@ -60,7 +60,7 @@ def some_gaps(counts, share):
 def test_pair_tables(people, classes, share):
     # A constant column fills the tallies to their limit.
     counts = some_gaps(draw(people, 21).assign(rs3=0.0, rs4=np.nan if share else 1.0), share)
-    outcome = Classes.from_labels(np.minimum(np.arange(people), classes - 1))
+    outcome = SortedClasses.from_labels(np.minimum(np.arange(people), classes - 1))
     heads, others = np.array([0, 3, 4, 20]), np.arange(21)[::-1].copy()
     tables = prepare(counts, outcome).panel.pair_tables(heads, others)
     for position, head in enumerate(heads):
@@ -83,14 +83,14 @@ def plain_gate(table, damping):
 @pytest.mark.parametrize(("classes", "share"), [(2, 0), (3, 0), (2, 0.2)])
 def test_the_gate(order, classes, share):
     counts = some_gaps(draw(1100, 20), share)
-    outcome = Classes.from_labels(np.random.default_rng(0).integers(classes, size=1100))
+    outcome = SortedClasses.from_labels(np.random.default_rng(0).integers(classes, size=1100))
     panel = prepare(counts, outcome, order).panel
     base, slope, damping = gate = np.array([0.5, 0.9 * (classes - 1), 0.3], np.float32)
     passed = set(map(tuple, panel.passing([np.arange(20)] * order, gate)))
     weight, margin = weights(outcome), {}
     for chosen in combinations(range(20), order):
         explained, freedom = plain_gate(plain_table(counts, chosen, weight), damping)
-        margin[chosen] = explained - panel.lenience[list(chosen)].prod() * (base + slope * freedom)
+        margin[chosen] = explained - panel.gate_scale[list(chosen)].prod() * (base + slope * freedom)
     assert (
         {key for key in margin if margin[key] > 0.01}
         <= passed
@@ -105,7 +105,7 @@ def test_linkage():
         counts.iloc[8 * number :, number] = (counts["rs0"] if number % 2 else 2 - counts["rs0"])[8 * number :]
     counts = some_gaps(counts, 0.1)
     every = np.arange(20)
-    linked = prepare(counts, Classes.from_labels(np.arange(300) % 2)).panel.linked(every, every)
+    linked = prepare(counts, SortedClasses.from_labels(np.arange(300) % 2)).panel.linked(every, every)
     np.testing.assert_array_equal(linked, counts.corr() ** 2 > 0.8)
     assert 1 < linked[0].sum() < 19
 
@@ -141,7 +141,9 @@ def test_class_tests_are_logistic_likelihood_ratios(chosen, classes, adjusted, s
     counts, age = draw(600, 8), rng.normal(size=600)
     labels = (parity(counts, ["rs0", "rs1"], 0.3) + (counts["rs2"] + age > 2)).to_numpy() % classes
     counts = with_gaps(counts, share)
-    outcome = Classes.from_labels(labels, Table.from_frame(pd.DataFrame({"age": age})) if adjusted else None)
+    outcome = SortedClasses.from_labels(
+        labels, Table.from_frame(pd.DataFrame({"age": age})) if adjusted else None
+    )
     group = np.repeat(np.arange(outcome.rates.size) // classes, np.diff(outcome.layout.segments))
     offset = np.log(by_person(outcome, outcome.rates[group]))
     expected = []
@@ -163,7 +165,7 @@ def test_class_tests_are_logistic_likelihood_ratios(chosen, classes, adjusted, s
 def test_number_tests_are_least_squares(chosen, share):
     counts = draw(500, 8)
     y = parity(counts, ["rs0", "rs1"]) + counts["rs2"].to_numpy() + np.random.default_rng(3).normal(size=500)
-    counts, outcome = with_gaps(counts, share), Numbers.from_values(y)
+    counts, outcome = with_gaps(counts, share), SortedNumbers.from_values(y)
     slots = outcome.layout.slots
     scales = outcome.values[slots >= 0][np.argsort(slots[slots >= 0])]
     expected = []
@@ -181,7 +183,7 @@ def test_number_tests_are_least_squares(chosen, share):
 @given(st.integers(3, 70), st.integers(1, 70), st.sampled_from([2, 3]))
 def test_tiles_hold_each_combination_once(variants, anchors, order):
     anchors = min(anchors, variants)
-    scan = prepare(draw(4, variants), Classes.from_labels(np.arange(4) % 2), order, anchors)
+    scan = prepare(draw(4, variants), SortedClasses.from_labels(np.arange(4) % 2), order, anchors)
     vars(scan)["edge"] = 16
     everything = np.array([-np.inf, 0, 1], np.float32)
     found = [scan.panel.passing([np.array(span) for span in tile], everything) for tile in scan.tiles()]

@@ -13,11 +13,12 @@ from pandas.testing import assert_frame_equal
 from sklearn.tree import DecisionTreeClassifier
 
 from evosift import GeneticSelector, InputError, cluster, scan
-from evosift.data.genotypes import Genotypes
+from evosift.io.genotypes import Genotypes
 from evosift.parallel import map_tasks
-from evosift.search.exhaustive import sweep
-from evosift.search.scanning import PartialScanWarning
-from evosift.search.screening import screen
+from evosift.scans import driver as sweep
+from evosift.scans import scanning
+from evosift.scans.scanning import PartialScanWarning
+from evosift.scans.screening import screen
 from tests.genetics.studies import draw, members, parity, write_plink
 
 COUNTS = draw(300, 4200)
@@ -96,7 +97,7 @@ def test_another_file_is_never_taken_for_a_checkpoint(tmp_path):
 
 
 def test_a_long_scan_is_announced_before_it_starts(monkeypatch):
-    monkeypatch.setattr(sweep, "TILE_WORK", 1e6)
+    monkeypatch.setattr(scanning, "TILE_WORK", 1e6)
     events = []
     scan(X, Y, announce=lambda *estimate: events.append(estimate), progress=lambda *_: events.append(None))
     assert events[0][0] == 4200 * 4199 // 2 and events[0][1] > 0

@@ -10,11 +10,11 @@ from pandas.testing import assert_frame_equal
 from scipy.special import expit
 
 from evosift import InputError, read_genotypes, read_table, scan
-from evosift.data.genotypes import Genotypes
-from evosift.fitness.evidence import THRESHOLD
-from evosift.search.exhaustive.inputs import prepare
-from evosift.search.exhaustive.panel import Panel
-from evosift.search.exhaustive.tiles import Scan
+from evosift.io.genotypes import Genotypes
+from evosift.scans.variants.inputs import prepare
+from evosift.scans.variants.panel import Panel
+from evosift.scans.variants.tiles import VariantScan
+from evosift.stats.evidence import THRESHOLD
 from tests.genetics.studies import draw, members, parity, with_gaps, write_plink
 
 PAIR = ["rs0", "rs1"]
@@ -66,7 +66,7 @@ def test_the_gate_loses_none_of_the_best(order, variants):
     counts = draw(800, variants, lowest=0.02)
     y = np.random.default_rng(4).random(800) < expit(2 * counts["rs0"] - 3)
     genotypes, outcome = prepare(Genotypes.from_counts(counts), y, None)
-    everything = Scan(Panel.pack(genotypes, outcome.layout, 1), outcome, order, 50, variants)
+    everything = VariantScan(Panel.pack(genotypes, outcome.layout, 1), outcome, order, 50, variants)
     best = everything.best(everything.test(np.array(list(combinations(range(variants), order)))))[:50]
     np.testing.assert_allclose(scan(counts, y, order, 50)["chi_squared"], best["chi_squared"])
 
@@ -194,9 +194,9 @@ def test_threads_change_nothing():
         ({"n_jobs": 0}, "n_jobs must be"),
         ({"max_time": 0}, "max_time must be"),
         ({"y": None}, "needs an outcome"),
-        ({"y": [1] * 60}, "two different values"),
-        ({"y": [0, 1]}, "60 rows, but y has 2"),
-        ({"y": np.zeros((60, 2))}, "one value a row"),
+        ({"y": [1] * 60}, "only one class or value"),
+        ({"y": [0, 1]}, "each of the 60 rows"),
+        ({"y": np.zeros((60, 2))}, "must be one column"),
         ({"y": list(map(str, range(60)))}, "60 classes"),
         ({"covariates": ["age"]}, "no column 'age'"),
         ({"covariates": pd.DataFrame({"name": list(map(str, range(60)))})}, "covariates alone determine"),

@@ -6,7 +6,7 @@ import pytest
 
 from evosift import scan
 from evosift.report.scan_figure import plot_scan
-from evosift.search.exhaustive import sweep
+from evosift.scans import driver as sweep
 from tests.genetics.studies import draw, ids, members, parity, write_plink, write_vcf
 
 COUNTS = draw(400, 30)

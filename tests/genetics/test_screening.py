@@ -3,10 +3,10 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from evosift import scan
-from evosift.data.genotypes import Genotypes
 from evosift.data.linkage import fill_gaps, stand_ins
-from evosift.fitness.evidence import THRESHOLD
-from evosift.search import screening
+from evosift.io.genotypes import Genotypes
+from evosift.scans import screening
+from evosift.stats.evidence import THRESHOLD
 from tests.genetics.studies import draw, parity, with_gaps
 
 
@@ -28,8 +28,8 @@ def test_triples_are_scanned_when_they_fit():
     counts = draw(800, 300)
     shortlist = screen(counts, parity(counts, ["rs0", "rs1", "rs2"]))
     assert {"rs0", "rs1", "rs2"} <= set(shortlist.variants) and len(shortlist.variants) <= 150
-    assert {"Tested all 44,850 pairs.", "Tested all 4,455,100 triples."} <= set(shortlist.notes)
-    assert not shortlist.partial and shortlist.exhaustive == 3
+    assert {"Tested all 44,850 pairs.", "Tested all 4,455,100 triples."} <= set(shortlist.coverage.notes)
+    assert not shortlist.partial and shortlist.coverage.exhaustive == 3
 
 
 def test_with_too_many_pairs_the_strongest_variants_meet_all_the_others(monkeypatch):
@@ -41,9 +41,12 @@ def test_with_too_many_pairs_the_strongest_variants_meet_all_the_others(monkeypa
     )
     shortlist = screen(counts, np.random.default_rng(0).random(1500) < risk)
     assert {"rs0", "rs1"} <= set(shortlist.variants)
-    assert "All 1,999,000 pairs did not fit" in shortlist.notes[1] and shortlist.exhaustive == 1
-    assert not any(note.startswith("Tested all") for note in shortlist.notes)
-    assert shortlist.notes[-1].startswith("Triples and larger combinations were searched only among")
+    assert (
+        "All 1,999,000 pairs did not fit" in shortlist.coverage.notes[1]
+        and shortlist.coverage.exhaustive == 1
+    )
+    assert not any(note.startswith("Tested all") for note in shortlist.coverage.notes)
+    assert shortlist.coverage.notes[-1].startswith("Triples and larger combinations were searched only among")
 
 
 def test_ctrl_c_keeps_a_shortlist_and_the_checkpoint_completes_it(tmp_path):
@@ -53,7 +56,7 @@ def test_ctrl_c_keeps_a_shortlist_and_the_checkpoint_completes_it(tmp_path):
     counts = with_gaps(draw(200, 200), 0.02)
     labels = parity(counts, ["rs0", "rs1"])
     stopped = screen(counts, labels, progress=press_ctrl_c, checkpoint=tmp_path / "saved")
-    assert stopped.partial and stopped.interrupted and "Partial result" in " ".join(stopped.notes)
+    assert stopped.partial and stopped.interrupted and "Partial result" in " ".join(stopped.coverage.notes)
     assert_frame_equal(
         screen(counts, labels, checkpoint=tmp_path / "saved", n_jobs=2).frame, screen(counts, labels).frame
     )

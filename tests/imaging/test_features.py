@@ -9,7 +9,7 @@ from skimage.feature import graycomatrix, graycoprops
 
 from evosift import InputError
 from evosift.imaging import FEATURE_FAMILIES, FEATURE_NAMES, texture_features
-from evosift.imaging.settings import Settings
+from evosift.imaging.settings import TextureSettings
 from evosift.kernels.texture import local_moments
 from tests.imaging.scans import LUNGS, chest
 
@@ -137,7 +137,13 @@ def test_only_masked_pixels_count_and_bins_are_fixed():
     assert texture_features(np.where(LUNGS[0], image, np.nan), LUNGS[0], wiener=0) == features
     brighter = texture_features(image + 50, LUNGS[0], wiener=0)
     assert brighter["glcm_sum_average"] == pytest.approx(features["glcm_sum_average"] + 4)
-    assert Settings().grey_levels(np.array([-1400.0, -976, -975, 399, 3000])).tolist() == [1, 1, 2, 56, 56]
+    assert TextureSettings().grey_levels(np.array([-1400.0, -976, -975, 399, 3000])).tolist() == [
+        1,
+        1,
+        2,
+        56,
+        56,
+    ]
 
 
 def test_any_kind_of_array_and_a_mask_of_255():

@@ -82,7 +82,7 @@ def test_other_columns_stay_out_unless_asked_for(scans):
 @pytest.mark.parametrize(
     ("text", "options", "message"),
     [
-        ("file,cancer,readers\nA/1.dcm,1,2", {}, "--target.*'cancer' and 'readers'"),
+        ("file,cancer,readers\nA/1.dcm,1,2", {}, "target=.*'cancer' and 'readers'"),
         ("scan,nodule\nA/1.dcm,1", {}, "'file' or 'patient'"),
         ("file,nodule\nA/1.dcm,1", {"target": "nodul"}, "did you mean 'nodule'"),
         ("file,nodule\nA/1.dcm,1", {"keep": ["file"]}, "its own column 'file'"),

@@ -7,9 +7,9 @@ import pytest
 from scipy import stats
 
 from evosift import InputError
+from evosift.stats.paired_tests import holm, paired_test
 from evosift.study import comparison
 from evosift.study.comparison import compare
-from evosift.study.comparison_statistics import holm, paired_test
 
 QUICK = {"folds": 5, "generations": 8}
 

@@ -8,7 +8,7 @@ from sklearn.preprocessing import MinMaxScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from evosift import CounterPropagationClassifier
-from evosift.fitness.counter_propagation import train_network
+from evosift.papers.counter_propagation import train_network
 
 
 def plain_training(rows, classes, units, iterations):

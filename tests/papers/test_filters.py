@@ -7,11 +7,11 @@ from scipy.spatial.distance import cdist
 from scipy.stats import entropy, norm
 from sklearn.metrics import mutual_info_score
 
-from evosift.fitness.counter_propagation import CounterPropagation
-from evosift.fitness.filtering import MAX_ROWS, draw_rows
-from evosift.fitness.mutual_information import MutualInformation
-from evosift.fitness.relief import ReliefF
 from evosift.kernels.manhattan import count_neighbours, mean_distances
+from evosift.papers.counter_propagation import CounterPropagation
+from evosift.papers.filtering import MAX_ROWS, draw_rows
+from evosift.papers.mutual_information import MutualInformation
+from evosift.papers.relief import ReliefF
 
 FILTERS = [MutualInformation, ReliefF, CounterPropagation]
 

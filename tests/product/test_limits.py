@@ -8,15 +8,16 @@ import pandas as pd
 import pytest
 
 from evosift import InputError, RuleClassifier, read_table, simulate
-from evosift.data import binning, settings
-from evosift.data.formats import delimited, sources
-from evosift.estimators import selector
+from evosift.data import binning
+from evosift.estimators import rule_models, selector
 from evosift.imaging import settings as imaging
 from evosift.imaging import slices
+from evosift.io import settings
+from evosift.io.formats import delimited, sources
 from evosift.rules import saving
-from evosift.search import sample, scanning
-from evosift.search.exhaustive import inputs
-from evosift.search.terms import baseline
+from evosift.scans import scanning
+from evosift.scans.variants import inputs
+from evosift.search import baseline
 from evosift.study import comparison
 
 LIMITS = {
@@ -26,7 +27,7 @@ LIMITS = {
     "Characters in a line of text": settings.MAX_LINE,
     "A gzipped file once unpacked, or standard input": sources.MAX_UNPACKED >> 30,
     "Pixels along a side of a CT slice": slices.MAX_SIDE,
-    "Classes of an outcome, for a rule model": sample.MAX_CLASSES,
+    "Classes of an outcome, for a rule model": rule_models.MAX_CLASSES,
     "Classes of an outcome, for a scan": inputs.MOST_CLASSES,
     "Different answers in a text column": binning.MAX_LEVELS,
     "Different answers in a covariate of a rule model": baseline.MAX_COVARIATE_LEVELS,

@@ -13,11 +13,11 @@ import evosift
 
 ROOT = Path(__file__).parents[2]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
-EXTRAS = ["parquet", "stats", "genetics", "imaging", "dask"]
+EXTRAS = ["stats", "genetics", "imaging", "dask"]
 # pydicom loads its decoder, and `distributed` its scheduler's library.
 INDIRECT = {"python-gdcm", "dask"}
 # Pillow also comes with Matplotlib, so it is never absent.
-OPTIONAL_MODULES = ["pyarrow", "pyreadstat", "cyvcf2", "pydicom", "gdcm", "skimage", "dask", "distributed"]
+OPTIONAL_MODULES = ["pyreadstat", "cyvcf2", "pydicom", "gdcm", "skimage", "dask", "distributed"]
 WITHOUT_EXTRAS = f"""
 import sys
 from importlib.machinery import PathFinder
@@ -61,7 +61,6 @@ def test_the_main_job_needs_no_extra(tmp_path):
 @pytest.mark.parametrize(
     ("extra", "command"),
     [
-        ("parquet", "scan a.parquet --target y"),
         ("stats", "scan a.sav --target y"),
         ("genetics", "scan a.vcf --pheno a.csv --target y"),
         ("imaging", "texture ."),
@@ -69,7 +68,7 @@ def test_the_main_job_needs_no_extra(tmp_path):
     ],
 )
 def test_a_missing_extra_is_named(tmp_path, extra, command):
-    for name in ("a.parquet", "a.sav", "a.vcf", "a.csv"):
+    for name in ("a.sav", "a.vcf", "a.csv"):
         (tmp_path / name).write_text("IID,y\np1,1\np2,0\n")
     run = without_extras(tmp_path, *command.split())
     assert run.returncode == 2 and f"'{extra}' extra" in run.stderr and run.stderr.count("\n") == 1
@@ -78,3 +77,15 @@ def test_a_missing_extra_is_named(tmp_path, extra, command):
 def test_help_loads_no_numerical_library():
     code = "import sys; from evosift.cli.app import main; main(['--help']); sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True).returncode == 0
+
+
+def test_no_two_public_classes_share_a_name():
+    source = "\n".join(path.read_text("utf-8") for path in (ROOT / "src").rglob("*.py"))
+    names = re.findall(r"^class ([A-Z]\w*)", source, re.MULTILINE)
+    assert {name for name in names if names.count(name) > 1} == set()
+
+
+def test_only_the_command_line_spells_its_flags():
+    paths = [path for path in (ROOT / "src").rglob("*.py") if "cli" not in path.parts]
+    lines = [line for path in paths for line in path.read_text("utf-8").splitlines()]
+    assert [line for line in lines if re.search(r"\s--[a-z]", line) and "plink" not in line] == []

@@ -9,9 +9,9 @@ from sklearn.feature_selection import SelectKBest
 from sklearn.metrics import log_loss, roc_auc_score
 
 from evosift import RuleClassifier, RuleRegressor
-from evosift.fitness.evidence import THRESHOLD
 from evosift.search.trees.settings import TreeSettings
 from evosift.simulate import make_problem
+from evosift.stats.evidence import THRESHOLD
 
 
 def flags(rows, columns, seed=0, levels=2):

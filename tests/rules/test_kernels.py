@@ -12,20 +12,20 @@ from scipy.stats import dirichlet_multinomial, multinomial
 
 from evosift.data.binning import MAX_BINS, Binned
 from evosift.data.table import Table
-from evosift.fitness.evidence import CountEvidence, cell_evidence, prior_counts, subset_bits
-from evosift.fitness.tables import TableEvidence
+from evosift.discovery.table_evidence import TableEvidence
 from evosift.kernels import nodes
 from evosift.kernels.bits import pack
 from evosift.kernels.interpreter import count_true_rows, workspace
 from evosift.kernels.splits import ABOVE, BELOW, LEVEL, best_splits
 from evosift.rules.expression import holds
+from evosift.scans.parity import sample_long_parity, scan_conditions
 from evosift.search.budget import Budget
 from evosift.search.conditions import Conditions
-from evosift.search.parity import sample_long_parity, scan_conditions
 from evosift.search.trees.decoding import decode
 from evosift.search.trees.evolution import Breeder
 from evosift.search.trees.settings import TreeSettings
 from evosift.search.trees.space import TreeSpace
+from evosift.stats.evidence import CountEvidence, cell_evidence, prior_counts, subset_bits
 
 ROWS = [1, 63, 64, 65, 1100]
 seeds = st.integers(0, 2**32 - 1)

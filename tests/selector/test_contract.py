@@ -6,7 +6,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from evosift import GeneticSelector, GeneticWeighter
-from evosift.estimators.rotation import Rotation
+from evosift.papers.rotation import Rotation
 
 
 @pytest.mark.filterwarnings("ignore")

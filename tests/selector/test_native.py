@@ -16,11 +16,11 @@ from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, Normalizer, StandardScaler
 
-from evosift.fitness.folds import Rows
-from evosift.fitness.metrics import SCORERS
-from evosift.fitness.native import NativeScorer
-from evosift.fitness.neighbours import Neighbours
-from evosift.fitness.wrapper import model_scorer
+from evosift.selection.folds import Rows
+from evosift.selection.metrics import SCORERS
+from evosift.selection.native import NativeScorer
+from evosift.selection.neighbours import Neighbours
+from evosift.selection.wrapper import model_scorer
 
 CLASSIFIERS = [
     KNeighborsClassifier(),
@@ -174,6 +174,6 @@ def test_exact_blends_need_no_fit(model, monkeypatch):
     X, y = classes(3)
     X[:, 2] = X[:, 0] - 2 * X[:, 1]
     X[:, 4:] = np.eye(3)[np.arange(len(y)) % 3]
-    monkeypatch.setattr("evosift.fitness.general.GeneralScorer.__call__", None)
+    monkeypatch.setattr("evosift.selection.general.GeneralScorer.__call__", None)
     scoring = "r2" if isinstance(model, LinearRegression) else "neg_log_loss"
     assert_same_scores(model, X, y, scoring, np.tri(7, dtype=bool))

@@ -13,13 +13,13 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 
 from evosift import InputError
-from evosift.fitness.folds import Rows
-from evosift.fitness.general import GeneralScorer
-from evosift.fitness.soft_accuracy import soft_accuracy
-from evosift.fitness.wrapper import model_scorer
-from evosift.search.ledger import Entry, Ledger
-from evosift.search.subset_space import SubsetSpace
-from evosift.search.subsets import smallest_within_noise
+from evosift.selection.folds import Rows
+from evosift.selection.general import GeneralScorer
+from evosift.selection.ledger import Entry, Ledger
+from evosift.selection.soft_accuracy import soft_accuracy
+from evosift.selection.subset_space import SubsetSpace
+from evosift.selection.subsets import smallest_within_noise
+from evosift.selection.wrapper import model_scorer
 
 columns = st.lists(st.integers(0, 6), max_size=3)
 

@@ -20,7 +20,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import ExtraTreeClassifier
 
 from evosift import GeneticSelector, GeneticWeighter, InputError
-from evosift.estimators.rotation import Rotation
+from evosift.papers.rotation import Rotation
 from evosift.search.bitstrings import flip_bits, one_point
 from evosift.search.loop import Strategy
 from evosift.search.recipe import Recipe

@@ -7,9 +7,9 @@ from sklearn.datasets import load_breast_cancer
 
 from evosift.data.binning import Binned
 from evosift.data.table import Table
+from evosift.outcomes.kinds import read_outcome
 from evosift.study.association import explained, find_giveaways, find_stand_ins
-from evosift.study.folds import outer_folds
-from evosift.study.outcome import read_outcome
+from tests.study.folds import outer_folds
 
 
 def binned(columns):

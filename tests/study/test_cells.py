@@ -3,11 +3,11 @@ import pandas as pd
 import pytest
 
 from evosift.data.table import Table
+from evosift.outcomes.numeric import NumericOutcome
 from evosift.report.finding_text import together
 from evosift.rules.expression import And, Compare, Missing, OneOf, Variable, holds
 from evosift.rules.model import Case, Model, Term
 from evosift.study.cells import tabulate
-from evosift.study.outcome import Outcome
 
 RNG = np.random.default_rng(0)
 FRAME = pd.DataFrame(RNG.integers(2, size=(800, 5)), columns=list("abcde")).assign(
@@ -25,7 +25,7 @@ def at_least(name, cut):
 def cells_of(rule, y=None, weights=None):
     model = Model(TABLE.columns, "y", None, (0.0,), (Term((Case(rule, (1.0,)),), "established"),))
     values = holds(rule, TABLE) if y is None else y
-    return tabulate(model, TABLE, Outcome("y", None, np.asarray(values, float)), weights)
+    return tabulate(model, TABLE, NumericOutcome("y", np.asarray(values, float)), weights)
 
 
 @pytest.mark.parametrize(

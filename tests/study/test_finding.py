@@ -6,10 +6,10 @@ import pytest
 from scipy.special import expit
 
 import evosift
-from evosift.data.genotypes import Genotypes
 from evosift.estimators.rule_models import RuleClassifier
-from evosift.search import screening
-from evosift.study.outcome import read_outcome
+from evosift.io.genotypes import Genotypes
+from evosift.outcomes.kinds import read_outcome
+from evosift.scans import screening
 from evosift.study.power import detectable_effects
 
 
@@ -59,13 +59,13 @@ def test_the_result_is_strict_json_and_the_same_on_any_number_of_workers(finding
 
 
 def test_no_fit_in_a_fold_sees_its_held_out_rows_their_group_or_their_copies(monkeypatch):
-    rng, seen, fit = np.random.default_rng(0), [], RuleClassifier.fit
+    rng, seen, fit = np.random.default_rng(0), [], RuleClassifier._fit_dataset
     once = pd.DataFrame(rng.normal(size=(60, 6))).assign(key=np.arange(60) + 0.5)
     X, y = pd.concat([once, once]), np.tile(rng.integers(2, size=60), 2)
     monkeypatch.setattr(
         RuleClassifier,
-        "fit",
-        lambda self, X, y, **rest: seen.append(set(X["key"])) or fit(self, X, y, **rest),
+        "_fit_dataset",
+        lambda self, data, *rest: seen.append(set(data.table["key"])) or fit(self, data, *rest),
     )
     finding = evosift.find(X, y, groups=np.arange(120) // 2)
     assert finding.held_out.folds.unit_count == 30 and finding.features == []
@@ -164,9 +164,9 @@ def test_an_interruption_in_the_folds_keeps_the_model(monkeypatch):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"y": [0, 1] * 10}, "400 rows but the outcome has 20"),
+        ({"y": [0, 1] * 10}, "outcome must have one value for each of the 400 rows"),
         ({"covariates": ["A"]}, "did you mean 'a'"),
-        ({"sample_weight": [-1] * 400}, "weight of 0 or more"),
+        ({"sample_weight": [-1] * 400}, "zero or more"),
         ({"X": np.ones((400, 2))}, "no column to search"),
         ({"random_state": None}, "seed must be"),
         ({"max_time": "soon"}, "max_time"),

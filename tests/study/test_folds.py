@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evosift.errors import InputError
-from evosift.study.folds import outer_folds
+from tests.study.folds import outer_folds
 
 
 @given(st.integers(0, 999), st.integers(10, 200), st.integers(2, 6))

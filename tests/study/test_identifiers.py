@@ -4,14 +4,14 @@ import pytest
 from scipy.special import expit
 
 from evosift.errors import InputError
-from evosift.study.cohort import prepare
+from evosift.study.intake import study_dataset
 
 ROWS = 600
 
 
 def check(columns, y, groups=None, covariates=()):
     noise = np.random.default_rng(9).normal(size=len(y))
-    return prepare(pd.DataFrame({**columns, "noise": noise}), y, groups, None, covariates, "auto")
+    return study_dataset(pd.DataFrame({**columns, "noise": noise}), y, groups, None, covariates, "auto")
 
 
 def following(keys, rng):
@@ -34,7 +34,7 @@ def test_a_repeated_identifier_that_the_outcome_follows_stops_the_run(name, is_t
     keys = np.repeat(np.arange(120), 5 if is_even else rng.integers(1, 10, 120))
     keys = rng.permutation(keys) if is_shuffled else keys
     column, y = {name: np.char.add("P", keys.astype(str)) if is_text else keys}, following(keys, rng)
-    with pytest.raises(InputError, match=f"'{name}' looks like an identifier.*--group.*--ignore"):
+    with pytest.raises(InputError, match=f"'{name}' looks like an identifier.*`groups=`.*drop the column"):
         check(column, y)
     assert check({}, y, groups=keys).units.max() == 119
     assert check(column, y, covariates=[name]).units is None
@@ -63,11 +63,11 @@ def test_ordinary_columns_that_the_outcome_follows_do_not(seed):
         ({"postcode": np.char.add("Z", region.astype(str))}, following(region, rng)),
         ({"ward_id": region % 25}, following(region % 25, rng)),
     ]:
-        assert set(column) <= set(check(column, y).X.columns)
+        assert set(column) <= set(check(column, y).frame.columns)
 
 
 def test_a_table_pasted_in_twice_is_grouped_rather_than_stopped():
     rng = np.random.default_rng(0)
     once = pd.DataFrame(rng.normal(size=(100, 5))).assign(id=np.arange(100))
-    cohort = prepare(pd.concat([once, once]), np.tile(rng.random(100) < 0.5, 2), None, None, [], "auto")
+    cohort = study_dataset(pd.concat([once, once]), np.tile(rng.random(100) < 0.5, 2), None, None, [], "auto")
     assert (cohort.units[:100] == cohort.units[100:]).all()

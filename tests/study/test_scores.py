@@ -3,8 +3,9 @@ import pytest
 from scipy.special import expit
 from sklearn import metrics
 
-from evosift.study.folds import Folds, outer_folds
-from evosift.study.scores import auc, score_classes, score_numbers, share
+from evosift.stats.folds import Folds
+from evosift.stats.scores import auc, score_classes, score_numbers, share
+from tests.study.folds import outer_folds
 
 
 def one_fold(rows, units=None):

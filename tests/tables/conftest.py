@@ -1,15 +1,14 @@
 import pytest
 
-from evosift.data import writing
-from evosift.data.formats import delimited
-from evosift.data.reading import read_table
+from evosift.io.formats import delimited
+from evosift.io.reading import read_table
 
 
-@pytest.fixture(params=["plain", "arrow", "pieces"])
+@pytest.fixture(params=["records", "arrow", "pieces"])
 def engine(request, monkeypatch):
-    """Each way through text: without Arrow, with it, and with both by turns over many small pieces."""
-    for module in (delimited, writing):
-        monkeypatch.setattr(module, "SMALL", 10**9 if request.param == "plain" else 0)
+    """Each way to split text: record by record, with Arrow, and with both by turns over small pieces."""
+    if request.param == "records":
+        monkeypatch.setattr(delimited, "parse", lambda *_: None)
     if request.param == "pieces":
         monkeypatch.setattr(delimited, "PIECE", 640)
 

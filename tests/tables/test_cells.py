@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from evosift.data.reading import split_table
 from evosift.errors import InputError
+from evosift.io.reading import split_table
 
 
 @pytest.fixture
@@ -51,7 +51,7 @@ def test_numbers_as_people_write_them(column, cells, values):
     ("cell", "separator", "point", "comma"), [("1,234", ",", 1234, 1.234), ("1.234", ";", 1.234, 1234)]
 )
 def test_a_fraction_or_thousands_is_asked_about(column, cell, separator, point, comma):
-    with pytest.raises(InputError, match=rf"column 'x': '{cell}' in row 3.*--decimal"):
+    with pytest.raises(InputError, match=rf"column 'x': '{cell}' in row 3.*decimal="):
         column(["7", cell], separator)
     assert column(["7", cell], separator, decimal="point")[0] == [7, point]
     assert column(["7", cell], separator, decimal="comma")[0] == [7, comma]
@@ -162,7 +162,7 @@ def test_times_with_an_offset_become_utc(column):
 
 def test_day_or_month_first_is_asked_about(column):
     cells = ["01/01/2020", "03/04/2020"]
-    with pytest.raises(InputError, match=r"column 'x': '03/04/2020' in row 3.*--date-order"):
+    with pytest.raises(InputError, match=r"column 'x': '03/04/2020' in row 3.*date_order="):
         column(cells)
     assert column(cells, date_order="dmy")[0][1] == pd.Timestamp("2020-04-03")
     assert column(cells, date_order="mdy")[0][1] == pd.Timestamp("2020-03-04")

@@ -10,9 +10,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from evosift.data.formats import delimited
-from evosift.data.reading import read_table
 from evosift.errors import InputError
+from evosift.io.formats import delimited
+from evosift.io.reading import read_table
 
 CELLS = [
     *[
@@ -90,8 +90,8 @@ def texts(draw):
     return "\n".join(map(separator.join, [*header, *rows])) + draw(st.sampled_from(["", "\n", "\n\n", "\nx"]))
 
 
-def outcome(path, small):
-    with patch.object(delimited, "SMALL", small):
+def outcome(path, parse):
+    with patch.object(delimited, "parse", parse):
         try:
             frame = read_table(path)
         except InputError as error:
@@ -104,7 +104,7 @@ def outcome(path, small):
 def test_both_ways_through_text_agree(tmp_path_factory, text):
     path = tmp_path_factory.getbasetemp() / "fuzzed.csv"
     path.write_bytes(text.encode())
-    assert outcome(path, 0) == outcome(path, 10**9)
+    assert outcome(path, delimited.parse) == outcome(path, lambda *_: None)
 
 
 @pytest.mark.filterwarnings("ignore")

@@ -10,8 +10,8 @@ import pandas as pd
 import pyreadstat
 import pytest
 
-from evosift.data.reading import read_table
 from evosift.errors import InputError
+from evosift.io.reading import read_table
 
 ROWS = [
     ["age", "dose", "code", "seen", "smokes", "outcome"],

@@ -7,10 +7,10 @@ import sys
 import pandas as pd
 import pytest
 
-from evosift.data import settings
-from evosift.data.formats import delimited
-from evosift.data.reading import read_table
 from evosift.errors import InputError
+from evosift.io import settings
+from evosift.io.formats import delimited
+from evosift.io.reading import read_table
 
 TABLE = pd.DataFrame(
     {
@@ -138,7 +138,7 @@ def test_names_that_are_numbers(read):
 
 
 def test_no_header_is_asked_about(read):
-    with pytest.raises(InputError, match=r"row 1 looks like data.*--header-row 0"):
+    with pytest.raises(InputError, match=r"row 1 looks like data.*header_row=0"):
         read(BODY)
     frame = read(BODY, header_row=0)
     assert frame.shape == TABLE.shape
@@ -190,7 +190,7 @@ def test_inches_and_cells_of_several_lines(read):
         (CLEAN.replace("Köln", '"Köln', 1), "row 3 has a quote that is never closed"),
         ("a,b\n" + "1,x\n" * 200 + '2,"y\n' + "3,z\n" * 9, "row 202 has a quote"),
         (gzip.compress(CLEAN.encode())[:-20], "damaged gzip"),
-        (CLEAN.replace("ü", "u").replace("ö", "o").encode("utf-16-le"), "--encoding"),
+        (CLEAN.replace("ü", "u").replace("ö", "o").encode("utf-16-le"), "encoding="),
         ('[{"a": 1}, {"a": 2}]', "JSON"),
         (b"PK\x03\x04 cut short", "workbook"),
     ],
@@ -253,6 +253,6 @@ def test_limits(read, monkeypatch, module, limit):
 def test_undecodable_text_gets_one_message_and_no_guess(tmp_path, caplog):
     # Windows-1252 has no letter at 0x81.
     (tmp_path / "a.csv").write_bytes(b"name,town\n\x81\xee\xf0\x83\xe8,\xd1\xea\xee\xef\xbc\xe5\n")
-    with pytest.raises(InputError, match="name its code page with --encoding"):
+    with pytest.raises(InputError, match="name its code page with `encoding="):
         read_table(tmp_path / "a.csv")
     assert not caplog.records

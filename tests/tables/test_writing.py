@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from evosift.data.reading import read_table
-from evosift.data.writing import write_table
+from evosift.io.reading import read_table
+from evosift.io.writing import write_table
 
 TABLE = pd.DataFrame(
     {

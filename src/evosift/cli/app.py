@@ -9,10 +9,11 @@ from typing import NoReturn
 
 from cyclopts import App, CycloptsError, Parameter
 
-import evosift
 from evosift.cli import commands
-from evosift.data.wording import printable
+from evosift.cli.flags import with_flags
 from evosift.errors import InputError
+from evosift.version import __version__
+from evosift.wording import printable
 
 USER_MISTAKE = 2
 INTERRUPTED = 130
@@ -21,9 +22,9 @@ INTERRUPTED = 130
 def build_app() -> App:
     app = App(
         name="evosift",
-        help=evosift.__doc__,
+        help=import_module("evosift").__doc__,
         help_format="plaintext",
-        version=evosift.__version__,
+        version=__version__,
         default_parameter=Parameter(negative=(), allow_leading_hyphen=False),
         result_action="return_value",
     )
@@ -49,5 +50,5 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 
 def _fail(message: str, status: int) -> NoReturn:
-    print(f"evosift: {printable(message)}", file=sys.stderr)
+    print(f"evosift: {printable(with_flags(message))}", file=sys.stderr)
     raise SystemExit(status)

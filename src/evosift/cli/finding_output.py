@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from evosift.cli.finding_summary import summarise
+from evosift.cli.flags import with_flags
 from evosift.cli.outputs import as_json, write_outputs
 from evosift.cli.terminal import show, tell
 from evosift.rules.saving import dump_fit
@@ -31,4 +32,4 @@ def _page(finding: Finding, source: str) -> str:
     # matplotlib takes a while to load, and `demo` seldom needs it.
     from evosift.report.page import render_report
 
-    return render_report(finding, source)
+    return render_report(finding, source, with_flags)

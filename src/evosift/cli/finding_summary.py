@@ -3,7 +3,6 @@
 import textwrap
 
 from evosift.cli.paragraphs import giveaways, score_table, stability, wrapped
-from evosift.data.usable import left_out_notes
 from evosift.report import finding_text as text
 from evosift.study.finding import Finding
 
@@ -17,14 +16,14 @@ def summarise(finding: Finding) -> str:
     if held_out := finding.held_out:
         title = f"Held out ({len(held_out.folds)} folds, 95% intervals)"
         paragraphs += [
-            score_table(title, text.score_rows(held_out)),
+            score_table(title, text.score_rows(held_out, finding.outcome)),
             stability(finding.features, held_out.chosen, len(held_out.folds)),
         ]
     if finding.stand_ins:
         paragraphs.append(
             "Could stand in (share of variation explained):\n" + wrapped(text.stand_ins(finding), "  ")
         )
-    paragraphs.append(wrapped([*finding.notes, *left_out_notes(finding.left_out), *finding.fit.searched]))
+    paragraphs.append(wrapped([*finding.notes, *finding.fit.searched]))
     return "\n\n".join(filter(None, paragraphs))
 
 

@@ -10,7 +10,7 @@ from cyclopts import Parameter
 from evosift.errors import InputError
 
 if TYPE_CHECKING:
-    from evosift.data.genotypes import Genotypes
+    from evosift.io.genotypes import Genotypes
 
 TableOrGenotypes = Annotated[
     Path,
@@ -54,8 +54,8 @@ class GenotypeReading:
         group: str | None = None,
     ) -> "Genotypes":
         """Read FILE with its outcome: `target`, or else the fam file's phenotype."""
-        from evosift.data.genotype_files import read_genotypes
-        from evosift.data.phenotypes import FAM_COLUMN
+        from evosift.io.genotype_files import read_genotypes
+        from evosift.io.phenotypes import FAM_COLUMN
 
         if target is None and self.pheno is not None:
             raise InputError(f"--pheno needs --target, to name the outcome's column in {self.pheno}")
@@ -72,7 +72,7 @@ class GenotypeReading:
 
     def inputs(self, file: Path) -> list[Path]:
         """Every file that is read, and so must not be overwritten."""
-        from evosift.data.genotype_files import source_files
+        from evosift.io.genotype_files import source_files
 
         return [*source_files(file), *([] if self.pheno is None else [self.pheno])]
 

@@ -12,7 +12,7 @@ from evosift.cli.terminal import tell
 if TYPE_CHECKING:
     import pandas as pd
 
-    from evosift.data.settings import Settings
+    from evosift.io.settings import ReadOptions
 
 File = Annotated[
     Path,
@@ -99,14 +99,14 @@ class Reading:
         self, file: Path, target: str | None = None, ignore: Iterable[str] = (), group: str | None = None
     ) -> "pd.DataFrame":
         """Read FILE. `target` picks a workbook's sheet; `ignore` and `group` are left as text."""
-        from evosift.data.reading import read_table
+        from evosift.io.reading import read_table
 
         return read_table(file, target=target, group=group, text=ignore, **asdict(self))
 
-    def settings(self) -> "Settings":
-        from evosift.data.settings import Settings
+    def settings(self) -> "ReadOptions":
+        from evosift.io.settings import ReadOptions
 
-        return Settings(**asdict(self))
+        return ReadOptions(**asdict(self))
 
 
 DEFAULT_READING = Reading()

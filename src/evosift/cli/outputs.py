@@ -6,9 +6,9 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from evosift.data.wording import joined
 from evosift.errors import InputError
 from evosift.files import check_writable, replacing
+from evosift.wording import joined
 
 DEFAULT_FOLDER = Path("evosift-results")
 

@@ -3,10 +3,11 @@
 import textwrap
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 
+from evosift.cli.flags import with_flags
 from evosift.report import finding_text as text
 from evosift.report.phrases import SCORE_NAMES, has_width, score
+from evosift.stats.scores import Estimate, Scores
 from evosift.study.association import Giveaway
-from evosift.study.scores import Estimate, Scores
 
 WIDTH = 100
 _OTHERS_SHOWN = 5
@@ -49,4 +50,4 @@ def wrapped(sentences: Iterable[str], indent: str = "") -> str:
     wrapper = textwrap.TextWrapper(
         WIDTH, indent, indent + "  ", break_long_words=False, break_on_hyphens=False
     )
-    return "\n".join(map(wrapper.fill, sentences))
+    return "\n".join(wrapper.fill(with_flags(sentence)) for sentence in sentences)

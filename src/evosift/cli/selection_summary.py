@@ -2,9 +2,9 @@
 
 from evosift.cli.paragraphs import giveaways, score_table, stability, wrapped
 from evosift.data.usable import left_out_notes
-from evosift.data.wording import counted
 from evosift.report.finding_text import size
 from evosift.study.selection import Selection
+from evosift.wording import counted
 
 
 def summarise(selection: Selection) -> str:

@@ -4,7 +4,9 @@ import re
 import sys
 from contextlib import AbstractContextManager
 
-from evosift import progress
+from evosift.cli.flags import with_flags
+from evosift.progress import Progress
+from evosift.progress import progress_bar as bar
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
@@ -19,9 +21,9 @@ def show(text: str) -> None:
 
 
 def tell(message: str) -> None:
-    print(plain(message), file=sys.stderr)
+    print(plain(with_flags(message)), file=sys.stderr)
 
 
-def progress_bar(title: str) -> AbstractContextManager[progress.Progress]:
+def progress_bar(title: str) -> AbstractContextManager[Progress]:
     """A bar that appears only on a terminal."""
-    return progress.progress_bar(title, shown=sys.stderr.isatty(), transient=True)
+    return bar(title, shown=sys.stderr.isatty(), transient=True)

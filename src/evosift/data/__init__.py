@@ -1,1 +1,1 @@
-"""Files to typed tables."""
+"""The checked input of a fit: its columns as numbers, bins and codes, and checks on them."""

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from evosift.data.genotypes import MISSING, Genotypes
+from evosift.io.genotypes import MISSING, Genotypes
 
 STAND_IN_R2 = 0.8
 # Over a handful of shared calls, any two variants can agree.

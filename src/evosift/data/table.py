@@ -1,8 +1,8 @@
 """The typed table that every search and every model reads: any input becomes one array of numbers."""
 
 import datetime
-from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Hashable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from evosift.data.answers import answer_codes
-from evosift.data.settings import check_size
+from evosift.data.categories import category_codes
 from evosift.errors import InputError, require_columns
+from evosift.io.cells.text import as_text
+from evosift.io.settings import check_size
 
 Kind = Literal["number", "boolean", "date", "category", "ordered"]
 UNSEEN = -1
@@ -49,7 +50,7 @@ class Column:
         """Turn this column's cells into numbers."""
         if self.is_text:
             codes, answers = _factorise(cells)
-            index = {self.key(text): code for text, code in answer_codes(self.levels, self.key).items()}
+            index = {self.key(text): code for text, code in category_codes(self.levels, self.key).items()}
             return np.array([*(index.get(self.key(answer), UNSEEN) for answer in answers), np.nan])[codes]
         try:
             return _seconds(cells) if self.kind == "date" else _numbers(cells)
@@ -108,6 +109,33 @@ class Table:
     def __getitem__(self, name: Hashable) -> np.ndarray:
         return self.values[self.positions[name]]
 
+    def take(self, rows: np.ndarray) -> "Table":
+        """These rows, whose text columns know only the categories that occur in them."""
+        part = Table(self.columns, self.values.take(rows, axis=1))
+        columns = [
+            replace(column, levels=tuple(column.levels[int(code)] for code in np.unique(values[values >= 0])))
+            if column.is_text
+            else column
+            for column, values in zip(part.columns, part.values, strict=True)
+        ]
+        return part.recoded(columns)
+
+    def recoded(self, columns: Sequence[Column]) -> "Table":
+        """Some of the columns, with their categories numbered as `columns` number them."""
+        values = self.values[[self.positions[column.name] for column in columns]]
+        for column, cells in zip(columns, values, strict=True):
+            if (own := self.column(column.name).levels) != column.levels:
+                places = {level: place for place, level in enumerate(column.levels)}
+                codes = np.array([*(places.get(level, UNSEEN) for level in own), np.nan])
+                cells[:] = codes[np.nan_to_num(cells, nan=-1).astype(np.intp)]
+        return Table(tuple(columns), values)
+
+    def without(self, names: Collection[Hashable]) -> "Table":
+        return self.take_columns(at for at, column in enumerate(self.columns) if column.name not in names)
+
+    def only(self, names: Iterable[Hashable]) -> "Table":
+        return self.take_columns(self.positions[name] for name in names)
+
     def take_columns(self, positions: Iterable[int]) -> "Table":
         chosen = list(positions)
         if chosen == list(range(len(self.columns))):
@@ -138,11 +166,6 @@ def unnamed(columns: int) -> list[str]:
 
 def has_column_names(X: Any) -> bool:
     return hasattr(X, "columns")
-
-
-def as_text(cell: Any) -> str:
-    """An answer's spelling. The code 2 is the same answer whether or not gaps made its column float."""
-    return str(int(cell)) if isinstance(cell, float | np.floating) and cell.is_integer() else str(cell)
 
 
 def as_date(seconds: float) -> datetime.datetime:

@@ -7,7 +7,7 @@ import numpy as np
 
 from evosift.data.binning import MAX_LEVELS
 from evosift.data.table import Column, Table
-from evosift.data.wording import listed
+from evosift.wording import listed
 
 _FEWEST_FOR_IDENTIFIER = 20
 _PERSON = (

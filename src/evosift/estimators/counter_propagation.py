@@ -8,8 +8,8 @@ from sklearn.preprocessing import MinMaxScaler
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from evosift.estimators.parameters import COMMON, check_parameters, count, generator
-from evosift.fitness.counter_propagation import UNITS, train_network
+from evosift.papers.counter_propagation import UNITS, train_network
+from evosift.parameters import COMMON, check_parameters, count, generator
 
 
 class CounterPropagationClassifier(ClassifierMixin, BaseEstimator):

@@ -7,10 +7,10 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from evosift.data.encoding import OneHot, gapless
 from evosift.data.table import Table, as_frame
 from evosift.errors import InputError
-from evosift.estimators.column_choices import refuse_moved_columns, unchecked_names
-from evosift.fitness.encoding import gapless, indicators
+from evosift.selection.column_choices import refuse_moved_columns, unchecked_names
 
 
 class Encoder(TransformerMixin, BaseEstimator):
@@ -24,11 +24,8 @@ class Encoder(TransformerMixin, BaseEstimator):
         validate_data(self, X, skip_check_array=True)
         self._unchecked_names = unchecked_names(X)
         table = Table.from_frame(frame)
-        numbers, self.owners_ = indicators(table)
-        self.columns_, self.medians_ = table.columns, np.median(gapless(numbers)[0], axis=0)
-        self.marks_ = np.array([table.columns[owner].kind == "category" for owner in self.owners_])
-        # The answer that a 0/1 column marks is the one in its first marked row; NaN marks a gap.
-        self.answers_ = table.values[self.owners_, numbers.argmax(axis=0)]
+        self.columns_, self.one_hot_ = table.columns, OneHot.fit(table)
+        self.medians_ = np.median(gapless(self.one_hot_.transform(table))[0], axis=0)
         return self
 
     def transform(self, X: Any) -> np.ndarray:
@@ -37,17 +34,22 @@ class Encoder(TransformerMixin, BaseEstimator):
         validate_data(self, X, skip_check_array=True, reset=False)
         refuse_moved_columns(self._unchecked_names, X)
         frame = frame.set_axis([column.name for column in self.columns_], axis=1)
-        values = Table.matching(frame, self.columns_).values[self.owners_].T
-        marked = (values == self.answers_) | (np.isnan(values) & np.isnan(self.answers_))
-        return np.where(self.marks_, marked, np.where(np.isfinite(values), values, self.medians_))
+        numbers = self.one_hot_.transform(Table.matching(frame, self.columns_))
+        return np.where(np.isnan(numbers), self.medians_, numbers)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         check_is_fitted(self)
-        names = []
-        for owner, marks, answer in zip(self.owners_, self.marks_, self.answers_, strict=True):
+        names, encoder = [], self.one_hot_
+        for owner, marks, category in zip(
+            encoder.owners, encoder.is_indicator, encoder.categories, strict=True
+        ):
             column = self.columns_[owner]
             ending = (
-                "" if not marks else " is missing" if np.isnan(answer) else f" = {column.levels[int(answer)]}"
+                ""
+                if not marks
+                else " is missing"
+                if np.isnan(category)
+                else f" = {column.levels[int(category)]}"
             )
             names.append(f"{column.name}{ending}")
         return np.array(names, object)

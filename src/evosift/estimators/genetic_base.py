@@ -6,22 +6,23 @@ from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, OneToOneFeatureMixin
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, is_classifier, is_regressor
 from sklearn.metrics import get_scorer_names
 from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
+from evosift.data.dataset import Dataset
 from evosift.data.table import as_frame, has_column_names
 from evosift.errors import InputError
-from evosift.estimators.column_choices import unchecked_names
-from evosift.estimators.parameters import COMMON, HasMethods, StrOptions, count, positive
-from evosift.estimators.rotation import KINDS, Rotation
-from evosift.estimators.training import Training
-from evosift.fitness.encoding import class_codes
-from evosift.fitness.folds import Rows
+from evosift.outcomes.kinds import Task
+from evosift.papers.rotation import KINDS, Rotation
+from evosift.parameters import COMMON, HasMethods, StrOptions, count, positive
 from evosift.progress import progress_bar
-from evosift.search.ledger import Ledger
-from evosift.search.watch import Watch
+from evosift.selection.column_choices import unchecked_names
+from evosift.selection.cross_validation import CrossValidation
+from evosift.selection.folds import Rows
+from evosift.selection.ledger import Ledger
+from evosift.selection.watch import Watch
 
 SHARED: dict[str, list[Any]] = {
     **COMMON,
@@ -53,11 +54,11 @@ class GeneticBase(BaseEstimator):
 
     def plot_history(self, ax: Any = None) -> Any:
         """Draw the best and the mean score of each generation. Returns the matplotlib axes."""
-        from evosift.estimators.search_plots import plot_history
+        from evosift.selection.plots import plot_history
 
         return plot_history(self, ax)
 
-    def _read(self, X: Any, y: Any, groups: Any, sample_weight: Any) -> Training:
+    def _read(self, X: Any, y: Any, groups: Any, sample_weight: Any) -> CrossValidation:
         """Check the input. DataFrames stay DataFrames, and sparse stays sparse."""
         if self.estimator is not None and self.fitness is not None:
             raise InputError("give an estimator or a fitness, not both")
@@ -70,14 +71,25 @@ class GeneticBase(BaseEstimator):
                 raise InputError(f"X has {len(X)} sample(s) and {X.shape[1]} feature(s): too few to search")
         else:
             X = validate_data(self, X, **ANY_ARRAY, ensure_min_samples=2)
-        return Training.checked(X, y, groups, sample_weight, self.cv)
+        labels = np.asarray(y)
+        labels = labels[:, 0] if labels.shape[1:] == (1,) else labels
+        first = labels[:, 0] if labels.ndim == 2 else labels
+        dataset = Dataset.checked(X, first, groups, sample_weight, task=self._task)
+        dataset.outcome.require_variation()
+        return CrossValidation(dataset, labels, self.cv)
 
-    def _rotate(self, table: Rows) -> Rows:
+    @property
+    def _task(self) -> Task:
+        if self.estimator is None or not (is_classifier(self.estimator) or is_regressor(self.estimator)):
+            return "auto"
+        return "classes" if is_classifier(self.estimator) else "number"
+
+    def _rotate(self, table: Rows, codes: np.ndarray) -> Rows:
         self.rotation_ = None
         if self.rotation is None:
             return table
         self.rotation_ = Rotation(self.rotation).set_output(transform="default")
-        return Rows(self.rotation_.fit_transform(table.X, class_codes(table.y)), table.y, table.weight)
+        return Rows(self.rotation_.fit_transform(table.X, codes), table.y, table.weight)
 
     def _rotated_names(self, input_features: Any) -> np.ndarray:
         names = OneToOneFeatureMixin.get_feature_names_out(self, input_features)

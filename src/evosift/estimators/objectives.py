@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from inspect import signature
 from math import prod
@@ -13,20 +13,23 @@ from numpy.random import Generator
 from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, clone, is_classifier
 
+from evosift.data.dataset import Dataset
+from evosift.data.encoding import gapless
+from evosift.data.sources import column_source, take_rows
 from evosift.data.table import as_frame
+from evosift.discovery.interactions import evidence_search
 from evosift.errors import InputError
-from evosift.estimators.training import Training
-from evosift.fitness.counter_propagation import CounterPropagation
-from evosift.fitness.encoding import class_codes, gapless
-from evosift.fitness.filtering import MAX_ROWS
-from evosift.fitness.folds import FoldScorer, Rows, Split
-from evosift.fitness.general import GeneralScorer
-from evosift.fitness.mutual_information import MutualInformation
-from evosift.fitness.relief import ReliefF
-from evosift.fitness.soft_accuracy import can_soften
-from evosift.fitness.stand_ins import is_additive, may_take_anything
-from evosift.fitness.wrapper import Fitness, OneScore, Spread, model_scorer
-from evosift.search.interactions import evidence_search
+from evosift.papers.counter_propagation import CounterPropagation
+from evosift.papers.filtering import MAX_ROWS
+from evosift.papers.mutual_information import MutualInformation
+from evosift.papers.relief import ReliefF
+from evosift.selection.cross_validation import CrossValidation
+from evosift.selection.folds import FoldScorer, Rows
+from evosift.selection.general import GeneralScorer
+from evosift.selection.native_models import is_additive, may_take_anything
+from evosift.selection.soft_accuracy import can_soften
+from evosift.selection.wrapper import Fitness, OneScore, Spread, model_scorer
+from evosift.stats.folds import Split
 
 FILTERS = {
     "mutual_information": MutualInformation,
@@ -46,22 +49,22 @@ class Objective:
     """Masks worth trying first, where they are known already."""
     interacts: bool = True
     """Whether columns can matter together that do not matter alone."""
-    wobble: float = 0.0
+    score_error: float = 0.0
     """The standard error of a difference between scores, where there are no folds to measure it by."""
     explain: Callable[[], None] = lambda: None
     """Raises the estimator's own error, if it fails on all the columns."""
 
-    def starts(self, table: Rows, n_jobs: int | None, rng: Generator) -> np.ndarray:
+    def starts(self, X: Any, codes: np.ndarray, n_jobs: int | None, rng: Generator) -> np.ndarray:
         """Subsets that a quick scan of the table favours. Greedy growth cannot find a pure interaction."""
         if self.seeds is not None:
             return self.seeds
-        rows, columns = table.X.shape
-        if self.interacts and not issparse(table.X):
-            sample = table.take(rng.permutation(rows)[:_ROWS_SCANNED]) if rows > _ROWS_SCANNED else table
-            frame = as_frame(sample.X).set_axis(range(columns), axis=1)
+        rows, columns = X.shape
+        if self.interacts and not issparse(X):
+            sample = rng.permutation(rows)[:_ROWS_SCANNED] if rows > _ROWS_SCANNED else np.arange(rows)
+            frame = as_frame(take_rows(X, sample)).set_axis(range(columns), axis=1)
             # A table that the scan refuses may still suit the estimator.
             with suppress(InputError):
-                return evidence_search(frame, class_codes(sample.y), rng=rng, n_jobs=n_jobs)[1]
+                return evidence_search(Dataset.checked(frame, codes[sample], task="classes"), rng, n_jobs)[1]
         return np.zeros((0, columns), bool)
 
 
@@ -69,7 +72,7 @@ def model_objective(
     estimator: Any,
     scoring: Any,
     table: Rows,
-    training: Training,
+    training: CrossValidation,
     n_jobs: int | None,
     rng: Generator,
     *,
@@ -98,15 +101,13 @@ def model_objective(
     return Objective(scorer, guide, interacts=not is_additive(estimator), explain=explain)
 
 
-def evidence_objective(table: Rows, groups: Any, n_jobs: int | None, rng: Generator) -> Objective:
-    fitness, seeds = evidence_search(
-        table.X, table.y, rng=rng, groups=groups, sample_weight=table.weight, n_jobs=n_jobs
-    )
+def evidence_objective(X: Any, dataset: Dataset, n_jobs: int | None, rng: Generator) -> Objective:
+    fitness, seeds = evidence_search(replace(dataset, source=column_source(X)), rng, n_jobs)
     return Objective(OneScore(fitness, None), seeds=seeds)
 
 
 def filter_objective(
-    choice: Any, table: Rows, training: Training, n_jobs: int | None, rng: Generator
+    choice: Any, table: Rows, training: CrossValidation, n_jobs: int | None, rng: Generator
 ) -> Objective:
     """A filter, given by name or as a factory. It sees text as 0/1 columns that follow their owner."""
     named = isinstance(choice, str)
@@ -114,17 +115,18 @@ def filter_objective(
     numbers, owners = gapless(table.X)
     fitness = build_fitness(factory, Rows(numbers, table.y, table.weight), training, rng)
     # The built-in filters average over a sample of the rows. Nothing is known of another's scale.
-    wobble = 0.625 / np.sqrt(min(len(numbers), MAX_ROWS)) if named else 0.0
-    return Objective(Spread(OneScore(fitness, n_jobs), owners), wobble=wobble)
+    score_error = 0.625 / np.sqrt(min(len(numbers), MAX_ROWS)) if named else 0.0
+    return Objective(Spread(OneScore(fitness, n_jobs), owners), score_error=score_error)
 
 
-def build_fitness(factory: Any, table: Rows, training: Training, rng: Generator) -> Fitness:
+def build_fitness(factory: Any, table: Rows, training: CrossValidation, rng: Generator) -> Fitness:
     if table.weight is not None:
         raise InputError("this fitness takes sample_weight only as small whole numbers, which count copies")
-    codes = class_codes(table.y)
+    codes = training.codes
     if "folds" in signature(factory).parameters:
-        is_class = codes.max() + 1 == len(np.unique(table.y))
-        return factory(table.X, codes, rng, folds=training.splits(classifying=is_class))
+        return factory(
+            table.X, codes, rng, folds=training.splits(classifying=training.dataset.outcome.is_categorical)
+        )
     return factory(table.X, codes, rng)
 
 

@@ -1,7 +1,7 @@
 """RuleClassifier and RuleRegressor: a readable model of the few columns that matter, or "nothing found"."""
 
 import logging
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from functools import partial
 from os import PathLike
@@ -15,11 +15,16 @@ from sklearn.utils.metadata_routing import UNUSED
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from evosift.data.genotypes import Genotypes
+from evosift.data.dataset import Dataset
+from evosift.data.sources import column_source
 from evosift.data.table import Table, as_frame, has_column_names, unnamed
-from evosift.errors import InputError, require_columns
-from evosift.estimators.first_stage import Narrowed, screen_variants, select_columns
-from evosift.estimators.parameters import COMMON, HasMethods, check_parameters, count, generator, positive
+from evosift.discovery.first_stage import screen_variants, select_columns
+from evosift.discovery.terms.fitting import Request, fit_rules
+from evosift.errors import InputError
+from evosift.outcomes.base import Outcome
+from evosift.outcomes.kinds import Task, as_series
+from evosift.parameters import COMMON, HasMethods, check_parameters, count, generator, positive
+from evosift.progress import Progress
 from evosift.rules.card import model_card
 from evosift.rules.model import Fit, Model
 from evosift.rules.printing import format_model
@@ -28,9 +33,9 @@ from evosift.rules.saving import load_fit, pick_model, save_fit
 from evosift.rules.sql import to_sql
 from evosift.search.budget import Budget
 from evosift.search.loop import State
-from evosift.search.sample import prepare_sample
-from evosift.search.terms.fitting import Request, fit_rules
 from evosift.search.trees.settings import TreeSettings
+
+MAX_CLASSES = 100
 
 _log = logging.getLogger("evosift")
 
@@ -47,6 +52,7 @@ class _RuleModel(BaseEstimator):
         **COMMON,
     }
     __metadata_request__fit: ClassVar[dict[str, Any]] = {"progress": UNUSED}
+    _task: ClassVar[Task]
     fit_: Fit
 
     def __init__(
@@ -81,7 +87,7 @@ class _RuleModel(BaseEstimator):
         groups: Any = None,
         sample_weight: Any = None,
         *,
-        progress: Callable[[int, int], None] | None = None,
+        progress: Progress | None = None,
     ) -> Self:
         """Search X, as it is, for a model of y. Rows are paired by position.
 
@@ -89,31 +95,39 @@ class _RuleModel(BaseEstimator):
         A scan of packed genotypes, which can be long, calls `progress(done, total)`.
         """
         check_parameters(self)
+        _check_shape(X)
+        y = as_series(self._checked_outcome(y), str(getattr(y, "name", None) or "outcome"))
+        dataset = Dataset.checked(X, y, groups, sample_weight, task=self._task, covariates=self.covariates)
+        return self._fit_dataset(dataset.prepared(), progress)
+
+    def _fit_dataset(self, dataset: Dataset, progress: Progress | None = None) -> Self:
+        """`fit`, for input that is checked and prepared already."""
+        check_parameters(self)
+        if classes := dataset.outcome.classes:
+            dataset.outcome.require_variation()
+            if len(classes) > MAX_CLASSES:
+                raise InputError(f"the outcome has {len(classes):,} classes; the limit is {MAX_CLASSES}")
         rng = generator(self.random_state)
-        X = X if isinstance(X, Genotypes) else _checked_frame(X)
-        budget = Budget.for_table(len(X), X.shape[1], self.effort, self.max_time, self.n_jobs)
-        covariates = _as_names(self.covariates)
-        narrowed = self._narrow(X, self._checked_outcome(y), groups, sample_weight, covariates, rng, progress)
-        name = getattr(y, "name", None)
-        request = Request(
-            target="outcome" if name in (None, "") else str(name),
-            inputs=() if isinstance(X, Genotypes) else tuple(X.columns.tolist()),
-            covariates=covariates,
-            max_conditions=self.max_conditions,
-            budget=budget,
-            screened_from=narrowed.screened_from,
-            gp=self.gp,
+        budget = Budget.for_table(
+            len(dataset), dataset.source.X.shape[1], self.effort, self.max_time, self.n_jobs
         )
+        table, shortlist, self.selector_ = dataset.table.without(dataset.covariates), None, None
+        if (variants := dataset.source.variants) is not None:
+            if self.selector is not None:
+                raise InputError(
+                    "a selector cannot be used on packed genotypes; pass genotypes.to_frame(...)"
+                )
+            options = {"n_jobs": self.n_jobs, "max_time": self.max_time, "checkpoint": self.checkpoint}
+            table, shortlist = screen_variants(variants, dataset, rng, progress=progress, **options)
+        elif self.selector is not None:
+            table, self.selector_ = select_columns(self.selector, dataset, rng)
         history: list[tuple[str, int, float]] = []
-        fit = fit_rules(narrowed.sample, request, rng, partial(self._record, history))
-        fit = replace(fit, missing=tuple(getattr(X, "attrs", {}).get("missing", ())))
-        if (shortlist := narrowed.shortlist) and shortlist.exhaustive is not None:
+        request = Request(self.max_conditions, budget, self.gp)
+        fit = fit_rules(dataset, table, request, rng, partial(self._record, history))
+        if shortlist and (coverage := shortlist.coverage):
             is_partial = fit.partial or shortlist.partial
-            fit = replace(
-                fit, searched=tuple(shortlist.notes), exhaustive=shortlist.exhaustive, partial=is_partial
-            )
+            fit = replace(fit, searched=coverage.notes, exhaustive=coverage.exhaustive, partial=is_partial)
         self.interrupted_ = bool(shortlist and shortlist.interrupted)
-        self.selector_ = narrowed.selector
         self.history_ = pd.DataFrame(history, columns=["stage", "generation", "bits"])
         return self._adopt(fit)
 
@@ -183,43 +197,6 @@ class _RuleModel(BaseEstimator):
         values = np.asarray(y)
         return column_or_1d(values, warn=True) if values.ndim > 1 or values.dtype.kind == "c" else values
 
-    def _narrow(
-        self,
-        X: Any,
-        y: np.ndarray,
-        groups: Any,
-        weights: Any,
-        covariates: list[Hashable],
-        rng: np.random.Generator,
-        progress: Callable[[int, int], None] | None,
-    ) -> Narrowed:
-        numeric = isinstance(self, RegressorMixin)
-        prepare = partial(
-            prepare_sample, y=y, numeric=numeric, groups=groups, weights=weights, keep=covariates
-        )
-        if isinstance(X, Genotypes):
-            if self.selector is not None:
-                raise InputError(
-                    "a selector cannot be used on packed genotypes; pass genotypes.to_frame(...)"
-                )
-            return screen_variants(
-                X,
-                covariates,
-                prepare,
-                rng,
-                n_jobs=self.n_jobs,
-                max_time=self.max_time,
-                checkpoint=self.checkpoint,
-                progress=progress,
-            )
-        require_columns(covariates, X.columns)
-        sample = prepare(Table.from_frame(X))
-        if self.selector is None:
-            return Narrowed(sample)
-        return select_columns(
-            self.selector, X, y, sample, covariates, rng, groups=groups, sample_weight=weights
-        )
-
     def _record(self, history: list[tuple[str, int, float]], stage: str, state: State) -> None:
         history.append((stage, state.generation, state.best_score))
         if self.verbose:
@@ -241,11 +218,8 @@ class _RuleModel(BaseEstimator):
         """The model's columns from new rows: by name where both sides have names, otherwise by position."""
         check_is_fitted(self)
         columns, inputs = self.model_.columns, list(self.fit_.inputs)
-        if isinstance(X, Genotypes):
-            variants = X.recoded({column.name: column.alleles for column in columns if column.alleles})
-            return Table.matching(
-                pd.concat([variants.reset_index(drop=True), X.people.reset_index(drop=True)], axis=1), columns
-            )
+        if (source := column_source(X)).variants is not None:
+            return source.read(columns)
         frame = as_frame(X)
         was_unnamed = bool(inputs) and inputs == unnamed(len(inputs))
         if not has_column_names(X) or (was_unnamed and not set(inputs) & set(frame.columns)):
@@ -288,9 +262,11 @@ class RuleClassifier(ClassifierMixin, _RuleModel):
         The seed.
     """
 
+    _task = "classes"
+
     def predict_proba(self, X: Any) -> np.ndarray:
         table = self._table(X)
-        return self.model_.probabilities(table)
+        return self.model_.predictions(table)
 
     def predict(self, X: Any) -> np.ndarray:
         table = self._table(X)
@@ -298,9 +274,6 @@ class RuleClassifier(ClassifierMixin, _RuleModel):
 
     def _checked_outcome(self, y: Any) -> np.ndarray:
         labels = super()._checked_outcome(y)
-        if labels.dtype == object and not pd.isna(labels).any():
-            kinds = {isinstance(label, str) for label in set(labels)}
-            labels = np.array(labels.tolist()) if kinds == {False} else labels.astype(str).astype(object)
         if labels.dtype.kind == "f" and not np.isnan(labels).any() and len(np.unique(labels)) > 2:
             check_classification_targets(labels)
         return labels
@@ -308,6 +281,8 @@ class RuleClassifier(ClassifierMixin, _RuleModel):
 
 class RuleRegressor(RegressorMixin, _RuleModel):
     """RuleClassifier's search for a numeric outcome: points are in the outcome's units. Same parameters."""
+
+    _task = "number"
 
     def predict(self, X: Any) -> np.ndarray:
         table = self._table(X)
@@ -317,18 +292,19 @@ class RuleRegressor(RegressorMixin, _RuleModel):
 def load(path: str | PathLike[str]) -> RuleClassifier | RuleRegressor:
     """Open a model that `save` or `evosift find` wrote. No code in the file is run."""
     fit = load_fit(path)
-    return (RuleRegressor() if fit.model.classes is None else RuleClassifier())._adopt(fit)
+    return rule_estimator(fit.model.outcome)._adopt(fit)
 
 
-def _as_names(given: Sequence[Hashable] | None) -> list[Hashable]:
-    return [] if given is None else [given] if isinstance(given, str) else list(dict.fromkeys(given))
+def rule_estimator(outcome: Outcome, **parameters: Any) -> RuleClassifier | RuleRegressor:
+    """The estimator for this kind of outcome."""
+    kinds: dict[str, Any] = {kind._task: kind for kind in (RuleClassifier, RuleRegressor)}
+    return kinds[outcome.task](**parameters)
 
 
-def _checked_frame(X: Any) -> pd.DataFrame:
-    frame = as_frame(X)
-    for size, unit, least in ((frame.shape[1], "feature", 1), (len(frame), "sample", 2)):
+def _check_shape(X: Any) -> None:
+    shape = X.shape if len(getattr(X, "shape", ())) == 2 else as_frame(X).shape
+    for size, unit, least in ((shape[1], "feature", 1), (shape[0], "sample", 2)):
         if size < least:
             raise InputError(
-                f"X has {size} {unit}(s) (shape={frame.shape}) while a minimum of {least} is required."
+                f"X has {size} {unit}(s) (shape={shape}) while a minimum of {least} is required."
             )
-    return frame

@@ -17,7 +17,6 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from evosift.data.table import has_column_names
 from evosift.errors import InputError
-from evosift.estimators.column_choices import groups_of, positions, refuse_moved_columns, refuse_named_columns
 from evosift.estimators.genetic_base import ANY_ARRAY, SHARED, GeneticBase
 from evosift.estimators.objectives import (
     FILTERS,
@@ -26,16 +25,17 @@ from evosift.estimators.objectives import (
     filter_objective,
     model_objective,
 )
-from evosift.estimators.parameters import StrOptions, check_parameters, count, generator, non_negative
-from evosift.estimators.training import Training
-from evosift.fitness.evidence import THRESHOLD
-from evosift.fitness.folds import Rows
-from evosift.fitness.relevance import copied_columns, relevance
-from evosift.fitness.stand_ins import may_take_gaps
-from evosift.search.ledger import Entry, Ledger
+from evosift.parameters import StrOptions, check_parameters, count, generator, non_negative
 from evosift.search.recipe import Recipe
-from evosift.search.subset_space import SubsetSpace
-from evosift.search.subsets import Choice, SubsetSearch, effort_for, smallest_within_noise, standard_error
+from evosift.selection.column_choices import groups_of, positions, refuse_moved_columns, refuse_named_columns
+from evosift.selection.cross_validation import CrossValidation
+from evosift.selection.folds import Rows
+from evosift.selection.ledger import Entry, Ledger
+from evosift.selection.native_models import may_take_gaps
+from evosift.selection.relevance import copied_columns, relevance
+from evosift.selection.subset_space import SubsetSpace
+from evosift.selection.subsets import Choice, SubsetSearch, effort_for, smallest_within_noise, standard_error
+from evosift.stats.evidence import THRESHOLD
 
 MOST_SUBSETS = 2**20
 """The limit of an exhaustive search."""
@@ -146,13 +146,14 @@ class GeneticSelector(SelectorMixin, MetaEstimatorMixin, GeneticBase):
         rng = generator(self.random_state)
         training = self._read(X, y, groups, sample_weight)
         # The evidence has its own reading of weights, in which copies of a row prove nothing more.
-        table = self._rotate(training.given if self._weighs_evidence else training.table)
+        codes = training.dataset.outcome.codes() if self._weighs_evidence else training.codes
+        table = self._rotate(training.given if self._weighs_evidence else training.table, codes)
         names = list(table.X.columns) if hasattr(table.X, "columns") else list(self._rotated_names(None))
         space = self._space(table.X, names)
         objective = self._objective(table, training, rng)
         tolerance = 0.0 if isinstance(self.strategy, Recipe) else self.tolerance
-        choose = partial(smallest_within_noise, tolerance=tolerance, wobble=objective.wobble)
-        front = self._search(objective, space, table, choose, deadline, rng).front()
+        choose = partial(smallest_within_noise, tolerance=tolerance, score_error=objective.score_error)
+        front = self._search(objective, space, table, codes, choose, deadline, rng).front()
         if not front:
             objective.explain()
             raise InputError("no subset of the columns could be scored: every score was NaN")
@@ -180,7 +181,7 @@ class GeneticSelector(SelectorMixin, MetaEstimatorMixin, GeneticBase):
 
     def plot_front(self, ax: Any = None) -> Any:
         """Draw the best score at each size, and mark the chosen subset. Returns the matplotlib axes."""
-        from evosift.estimators.search_plots import plot_front
+        from evosift.selection.plots import plot_front
 
         return plot_front(self, ax)
 
@@ -206,13 +207,13 @@ class GeneticSelector(SelectorMixin, MetaEstimatorMixin, GeneticBase):
             refuse_named_columns(self.estimator, {names[column] for column in np.flatnonzero(space.fixed)})
         return space
 
-    def _objective(self, table: Rows, training: Training, rng: Generator) -> Objective:
+    def _objective(self, table: Rows, training: CrossValidation, rng: Generator) -> Objective:
         if self.estimator is not None:
             return model_objective(self.estimator, self.scoring, table, training, self.n_jobs, rng)
         if self.scoring is not None:
             raise InputError("scoring needs an estimator to score")
         if self._weighs_evidence:
-            return evidence_objective(table, training.groups, self.n_jobs, rng)
+            return evidence_objective(table.X, training.dataset, self.n_jobs, rng)
         return filter_objective(self.fitness, table, training, self.n_jobs, rng)
 
     def _search(
@@ -220,6 +221,7 @@ class GeneticSelector(SelectorMixin, MetaEstimatorMixin, GeneticBase):
         objective: Objective,
         space: SubsetSpace,
         table: Rows,
+        codes: np.ndarray,
         choose: Choice,
         deadline: float,
         rng: Generator,
@@ -233,8 +235,8 @@ class GeneticSelector(SelectorMixin, MetaEstimatorMixin, GeneticBase):
         with self._watching(ledger, effort.generations, effort.patience) as watch:
             search = SubsetSearch(space, ledger, effort, watch, rng)
             if steered:
-                seeds = space.covering(objective.starts(table, self.n_jobs, rng))
-                search.run(space.totals(relevance(table.X, table.y)), seeds, choose)
+                seeds = space.covering(objective.starts(table.X, codes, self.n_jobs, rng))
+                search.run(space.totals(relevance(table.X, codes)), seeds, choose)
             elif isinstance(self.strategy, Recipe):
                 search.follow(self.strategy, limited=self.min_features > 1 or self.max_features is not None)
             else:

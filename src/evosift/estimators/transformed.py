@@ -12,9 +12,14 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
 
+from evosift.data.dataset import Dataset
 from evosift.errors import InputError
 from evosift.estimators.encoding import Encoder
-from evosift.estimators.parameters import (
+from evosift.estimators.selector import GeneticSelector
+from evosift.estimators.weighter import GeneticWeighter
+from evosift.papers.huang_classifiers import CLASSIFIERS, NEIGHBOURS, HeldOutAccuracy, predictor
+from evosift.papers.rotation import KINDS, Rotation
+from evosift.parameters import (
     COMMON,
     StrOptions,
     check_parameters,
@@ -22,11 +27,7 @@ from evosift.estimators.parameters import (
     non_negative,
     positive,
 )
-from evosift.estimators.rotation import KINDS, Rotation
-from evosift.estimators.selector import GeneticSelector
-from evosift.estimators.weighter import GeneticWeighter
-from evosift.fitness.folds import Split
-from evosift.fitness.held_out import CLASSIFIERS, NEIGHBOURS, HeldOutAccuracy, predictor
+from evosift.stats.folds import Split, make_folds
 
 LEAST_RIDGE = 1e-5
 """Just enough to invert a singular covariance matrix of standardised axes."""
@@ -102,12 +103,12 @@ class TransformedClassifier(ClassifierMixin, BaseEstimator):
             raise InputError(f"weights do not affect the {self.classifier} classifier; select axes for it")
         y = column_or_1d(y, warn=True)
         check_classification_targets(y)
-        check_consistent_length(X, y, groups)
+        check_consistent_length(X, y)
         rng = generator(self.random_state)
         self.classes_, codes = np.unique(y, return_inverse=True)
         self.encoder_ = Encoder().set_output(transform="default").fit(X)
         self.n_features_in_ = self.encoder_.n_features_in_
-        train, test = self._partition(codes, groups, rng)
+        train, test = self._partition(codes, Dataset.checked(X, codes, groups).groups, rng)
         numbers = self.encoder_.transform(X)
         names = self._fit_axes(numbers[train], codes[train])
         axes = self._axes(numbers)
@@ -134,11 +135,8 @@ class TransformedClassifier(ClassifierMixin, BaseEstimator):
 
     def _partition(self, codes: np.ndarray, groups: Any, rng: Generator) -> Split:
         """Sort the groups by class, and give two of every five to training."""
-        labels = np.arange(len(codes)) if groups is None else np.asarray(groups)
-        units = pd.factorize(labels, use_na_sentinel=False)[0]
-        classes = np.bincount(units, codes) / np.bincount(units)
-        places = np.lexsort((rng.random(len(classes)), classes)).argsort()
-        training = np.isin(places % 5, (0, 2))[units]
+        folds = make_folds(codes, groups, rng.random).of_row if len(codes) > 1 else np.zeros(1)
+        training = np.isin(folds, (0, 2))
         if training.all() or training.sum() < NEIGHBOURS or not np.ptp(codes[training]):
             raise InputError(
                 f"too few rows or groups: X has {len(codes)} sample(s) of {self.n_features_in_} feature(s), "

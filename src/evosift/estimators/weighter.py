@@ -15,18 +15,16 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from evosift.errors import InputError
-from evosift.estimators.column_choices import refuse_moved_columns
 from evosift.estimators.genetic_base import SHARED, GeneticBase
 from evosift.estimators.objectives import Objective, build_fitness, model_objective
-from evosift.estimators.parameters import StrOptions, check_parameters, generator
-from evosift.fitness.encoding import is_measurement
-from evosift.fitness.folds import Rows
-from evosift.fitness.relevance import relevance
-from evosift.fitness.stand_ins import may_take_gaps, split_preparation
-from evosift.fitness.wrapper import OneScore
-from evosift.search.ledger import Ledger
+from evosift.parameters import StrOptions, check_parameters, generator
 from evosift.search.recipe import Recipe
-from evosift.search.weights import follow_recipe, search_weights
+from evosift.selection.column_choices import refuse_moved_columns
+from evosift.selection.ledger import Ledger
+from evosift.selection.native_models import may_take_gaps, split_preparation
+from evosift.selection.relevance import relevance
+from evosift.selection.weights import follow_recipe, search_weights
+from evosift.selection.wrapper import OneScore
 
 
 class GeneticWeighter(TransformerMixin, MetaEstimatorMixin, GeneticBase):
@@ -99,14 +97,14 @@ class GeneticWeighter(TransformerMixin, MetaEstimatorMixin, GeneticBase):
         rng = generator(self.random_state)
         training = self._read(X, y, groups, sample_weight)
         table = training.table
-        steps, model = self._parts(training.given.y)
+        steps, model = self._parts(training.dataset.outcome.is_categorical)
         self.preparation_ = [_keeping_columns(step) for step in steps]
-        table = self._rotate(replace(table, X=self._prepare(table.X, fitting=True)))
+        table = self._rotate(replace(table, X=self._prepare(table.X, fitting=True)), training.codes)
         if self.fitness is None:
             objective = model_objective(model, self.scoring, table, training, self.n_jobs, rng, weighing=True)
         else:
             objective = Objective(OneScore(build_fitness(self.fitness, table, training, rng), self.n_jobs))
-        best = self._search(objective, table, deadline, rng).best
+        best = self._search(objective, table.X, training.codes, deadline, rng).best
         if best is None:
             objective.explain()
             raise InputError("no weights could be scored: every score was NaN")
@@ -124,10 +122,10 @@ class GeneticWeighter(TransformerMixin, MetaEstimatorMixin, GeneticBase):
         check_is_fitted(self)
         return self._rotated_names(input_features)
 
-    def _parts(self, y: np.ndarray) -> tuple[list[Any], Any]:
+    def _parts(self, is_categorical: bool) -> tuple[list[Any], Any]:
         """The steps before the weights, and the model after them."""
         if self.estimator is None and self.fitness is None:
-            return [StandardScaler()], KNeighborsRegressor() if is_measurement(y) else KNeighborsClassifier()
+            return [StandardScaler()], KNeighborsClassifier() if is_categorical else KNeighborsRegressor()
         return split_preparation(self.estimator)
 
     def _prepare(self, X: Any, *, fitting: bool) -> np.ndarray:
@@ -136,7 +134,9 @@ class GeneticWeighter(TransformerMixin, MetaEstimatorMixin, GeneticBase):
             X = step.fit_transform(X) if fitting else step.transform(X)
         return check_array(X, ensure_all_finite=not get_tags(self).input_tags.allow_nan, input_name="X")
 
-    def _search(self, objective: Objective, table: Rows, deadline: float, rng: Generator) -> Ledger:
+    def _search(
+        self, objective: Objective, X: np.ndarray, codes: np.ndarray, deadline: float, rng: Generator
+    ) -> Ledger:
         steered = self.strategy == "auto"
         scorer = objective.guide() if steered and objective.guide else objective.scorer
         ledger = Ledger(scorer, leeway=1.0 if steered else np.inf, deadline=deadline)
@@ -144,9 +144,9 @@ class GeneticWeighter(TransformerMixin, MetaEstimatorMixin, GeneticBase):
         size = self.population_size or (30 if cheap else 12)
         with self._watching(ledger, generations=20, patience=5 if cheap else 3) as watch:
             if isinstance(self.strategy, Recipe):
-                follow_recipe(self.strategy, table.X.shape[1], size, ledger, watch, rng)
+                follow_recipe(self.strategy, X.shape[1], size, ledger, watch, rng)
             else:
-                search_weights(relevance(table.X, table.y), size, ledger, watch, rng)
+                search_weights(relevance(X, codes), size, ledger, watch, rng)
         return ledger.judged_by(objective.scorer, ledger.front()[-1:])
 
     def __sklearn_tags__(self) -> Tags:

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from evosift.errors import InputError
 from evosift.imaging import formulas
 from evosift.imaging.segmentation import segment_lungs
-from evosift.imaging.settings import BIN_WIDTH, WIENER, WINDOW, Settings
+from evosift.imaging.settings import BIN_WIDTH, WIENER, WINDOW, TextureSettings
 from evosift.imaging.slices import PADDING, as_slice, size_text
 from evosift.kernels.texture import count_texture, local_moments
 
@@ -40,13 +40,13 @@ def texture_features(
     InputError
         If there is no lung, the mask does not fit, or the region has no texture to measure.
     """
-    settings = Settings(bin_width, window, wiener)
+    settings = TextureSettings(bin_width, window, wiener)
     image = as_slice(image)
     region = segment_lungs(image, spacing) if mask is None else mask
     return dict(zip(formulas.FEATURE_NAMES, measure(image, region, settings), strict=True))
 
 
-def measure(image: np.ndarray, mask: ArrayLike, settings: Settings) -> list[float]:
+def measure(image: np.ndarray, mask: ArrayLike, settings: TextureSettings) -> list[float]:
     """The features in the order of `FEATURE_NAMES`."""
     region, values = _region(image, mask)
     if settings.wiener > 1:

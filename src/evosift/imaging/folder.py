@@ -23,7 +23,7 @@ from evosift.imaging.labels import Labels, from_annotations, from_table
 from evosift.imaging.masks import mask_for
 from evosift.imaging.patients import name_patients
 from evosift.imaging.segmentation import segment_lungs
-from evosift.imaging.settings import BIN_WIDTH, WIENER, WINDOW, Settings
+from evosift.imaging.settings import BIN_WIDTH, WIENER, WINDOW, TextureSettings
 from evosift.parallel import map_tasks
 
 Labeller = Callable[[Mapping[str, Header]], Labels]
@@ -36,14 +36,14 @@ class TextureResult:
     table: pd.DataFrame
     skipped: pd.DataFrame
     notes: list[str]
-    settings: Settings
+    settings: TextureSettings
 
 
 @dataclass(frozen=True)
 class _Job:
     root: Path
     masks: Path | None
-    settings: Settings
+    settings: TextureSettings
     previewed: set[str]
 
 
@@ -92,7 +92,7 @@ def texture_table(
         How many slices to work on at once, and a function to call with (done, total).
     """
     import_extra("pydicom", "imaging")
-    settings = Settings(bin_width, window, wiener)
+    settings = TextureSettings(bin_width, window, wiener)
     source, masks = _existing(folder), None if masks is None else _existing(masks)
     root = source if source.is_dir() else source.parent
     label_path = None if labels is None or isinstance(labels, pd.DataFrame) else _existing(labels)
@@ -123,7 +123,7 @@ def _collect(
     headers: Mapping[str, Header],
     found: Labels,
     skipped: dict[str, str],
-    settings: Settings,
+    settings: TextureSettings,
 ) -> TextureResult:
     skipped = skipped | {file: result.problem for file, result in results.items() if result.problem}
     skipped |= _repeats(results, found)
@@ -170,7 +170,7 @@ def _labeller(
     """Read the label file now, so that a mistake in it shows before any slice is read."""
     annotations = isinstance(labels, Path) and (labels.is_dir() or labels.suffix.casefold() == ".xml")
     if (labels is None or annotations) and (keep or target not in (None, "nodule" if annotations else None)):
-        raise InputError("--target and --keep name columns of a label table, and none was given")
+        raise InputError("`target=` and `keep=` name columns of a label table, and none was given")
     if isinstance(labels, Path) and annotations:
         paths = [path for path in _walk(labels, set()) if path.suffix.casefold() == ".xml"]
         return lambda headers: from_annotations(paths, headers)

@@ -10,13 +10,13 @@ from typing import Any
 
 import pandas as pd
 
-from evosift.data.names import find_columns, refuse_repeated
-from evosift.data.reading import read_table
-from evosift.data.table import as_text
-from evosift.data.wording import listed
 from evosift.errors import InputError
 from evosift.imaging.dicom import Header
 from evosift.imaging.patients import trusted_ids
+from evosift.io.cells.text import as_text
+from evosift.io.names import find_columns, refuse_repeated
+from evosift.io.reading import read_table
+from evosift.wording import listed
 
 # Column names, best first, compared without case, spaces or punctuation.
 _KEYS = {
@@ -147,7 +147,7 @@ def _choose_target(columns: list[str]) -> str:
     if not likely:
         raise InputError("the label file has no column to be the label")
     if len(likely) > 1:
-        raise InputError(f"say with --target which column is the label: {listed(likely, 8)}")
+        raise InputError(f"say with `target=` which column is the label: {listed(likely, 8)}")
     return likely[0]
 
 

@@ -17,7 +17,7 @@ WIENER = 3
 
 
 @dataclass(frozen=True)
-class Settings:
+class TextureSettings:
     """Bins are fixed in Hounsfield units, so that a grey level means the same tissue in every slice."""
 
     bin_width: float = BIN_WIDTH

@@ -12,7 +12,7 @@ from evosift.imaging.dicom import read_slice
 from evosift.imaging.features import measure
 from evosift.imaging.formulas import FEATURE_NAMES
 from evosift.imaging.segmentation import segment_lungs
-from evosift.imaging.settings import BIN_WIDTH, WIENER, WINDOW, Settings
+from evosift.imaging.settings import BIN_WIDTH, WIENER, WINDOW, TextureSettings
 from evosift.imaging.slices import as_slice
 from evosift.parallel import map_tasks
 
@@ -66,10 +66,10 @@ class TextureExtractor(TransformerMixin, BaseEstimator):
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         return np.array(FEATURE_NAMES, dtype=object)
 
-    def _settings(self) -> Settings:
-        return Settings(self.bin_width, self.window, self.wiener)
+    def _settings(self) -> TextureSettings:
+        return TextureSettings(self.bin_width, self.window, self.wiener)
 
-    def _measure(self, settings: Settings, task: tuple[int, Any]) -> list[float]:
+    def _measure(self, settings: TextureSettings, task: tuple[int, Any]) -> list[float]:
         place, sample = task
         source, mask = sample if isinstance(sample, tuple) and len(sample) == 2 else (sample, None)
         is_path = isinstance(source, str | PathLike)

@@ -39,7 +39,7 @@ def scan_pairs(
     gaps: np.ndarray,
     runs: np.ndarray,
     weights: np.ndarray,
-    lenience: np.ndarray,
+    gate_scale: np.ndarray,
     gate: np.ndarray,
     margins: np.ndarray,
     heads: np.ndarray,
@@ -52,7 +52,7 @@ def scan_pairs(
 ) -> None:
     """Cross `heads` with `blocks` of sixteen variants. Sets a bit a lane in `passed[block, head]`."""
     for block in range(len(blocks)):
-        block_has_gaps = _gather(planes, gaps, lenience, blocks, block, lanes, lane_margins)
+        block_has_gaps = _gather(planes, gaps, gate_scale, blocks, block, lanes, lane_margins)
         for lane in range(LANES):
             for moment in range(weights.shape[1]):
                 for level in range(3):
@@ -72,7 +72,7 @@ def scan_pairs(
                         whole = load(lane_margins, (1 + moment, column))
                         _finish_cell(tables, slot, moment, 2, 1, column, whole)
             if job == GATE:
-                share = load(lane_margins, (0, 0)) * lenience[head]
+                share = load(lane_margins, (0, 0)) * gate_scale[head]
                 passed[block, position] = _passes(tables, 3, gate, share)
             elif job == LINK:
                 passed[block, position] = _is_linked(tables, gate[0], gate[1])
@@ -84,7 +84,7 @@ def scan_triples(
     gaps: np.ndarray,
     runs: np.ndarray,
     weights: np.ndarray,
-    lenience: np.ndarray,
+    gate_scale: np.ndarray,
     gate: np.ndarray,
     firsts: np.ndarray,
     seconds: np.ndarray,
@@ -93,14 +93,14 @@ def scan_triples(
     first_third: np.ndarray,
     second_third: np.ndarray,
     lanes: np.ndarray,
-    lane_lenience: np.ndarray,
+    lane_gate_scale: np.ndarray,
     heads: np.ndarray,
     tables: np.ndarray,
     passed: np.ndarray,
 ) -> None:
     """Cross pairs with `blocks`, given the three sets of pair tables. Sets `passed[block, first, second]`."""
     for block in range(len(blocks)):
-        block_has_gaps = _gather(planes, gaps, lenience, blocks, block, lanes, lane_lenience)
+        block_has_gaps = _gather(planes, gaps, gate_scale, blocks, block, lanes, lane_gate_scale)
         for i in range(len(firsts)):
             first = firsts[i]
             for j in range(len(seconds)):
@@ -121,7 +121,7 @@ def scan_triples(
                         block * len(seconds) + j,
                     )
                     _finish_triple(tables, first_second, ij, j % LANES, first_third, ik, second_third, jk)
-                share = load(lane_lenience, (0, 0)) * (lenience[first] * lenience[second])
+                share = load(lane_gate_scale, (0, 0)) * (gate_scale[first] * gate_scale[second])
                 passed[block, i, j] = _passes(tables, 9, gate, share)
 
 
@@ -129,18 +129,18 @@ def scan_triples(
 def _gather(
     planes: np.ndarray,
     gaps: np.ndarray,
-    lenience: np.ndarray,
+    gate_scale: np.ndarray,
     blocks: np.ndarray,
     block: int,
     lanes: np.ndarray,
-    lane_lenience: np.ndarray,
+    lane_gate_scale: np.ndarray,
 ) -> bool:
     """Lay a block's variants side by side, word by word. Returns whether any has gaps."""
     has_gaps = False
     for lane in range(LANES):
         variant = blocks[block, lane]
         has_gaps |= gaps[variant]
-        lane_lenience[0, 0, lane] = lenience[variant]
+        lane_gate_scale[0, 0, lane] = gate_scale[variant]
         for level in range(planes.shape[1]):
             for word in range(planes.shape[2]):
                 lanes[level, word, lane] = planes[variant, level, word]

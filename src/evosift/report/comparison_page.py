@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-import evosift
-from evosift.data.wording import counted
 from evosift.report.drawing import BLUE, MUTED, as_svg, chart
 from evosift.study.comparison import Comparison
+from evosift.version import __version__
+from evosift.wording import counted
 
 
 def comparison_context(comparison: Comparison) -> dict[str, Any]:
@@ -61,7 +61,7 @@ def _methods(comparison: Comparison) -> str:
         f"{comparison.target} from "
         f"{counted(len(comparison.columns), 'variable')} in {comparison.rows:,} rows, before "
         f"and after genetic selection or weighting as described by Huang et al., using evosift "
-        f"{evosift.__version__} (seed {comparison.settings['seed']}). "
+        f"{__version__} (seed {comparison.settings['seed']}). "
         f"Accuracy was estimated in {comparison.folds} "
         "stratified outer folds, with the whole search repeated in each. "
         "Gains were tested by Nadeau and Bengio's "

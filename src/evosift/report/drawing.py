@@ -13,8 +13,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from evosift.data.wording import printable
 from evosift.report.phrases import number
+from evosift.wording import printable
 
 INK, MUTED, FAINT, BLUE, ORANGE = "#1c2430", "#5b6675", "#dde2e8", "#2166ac", "#d6600f"
 WIDTH = 4.2

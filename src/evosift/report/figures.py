@@ -7,10 +7,10 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from evosift.errors import InputError
-from evosift.fitness.evidence import THRESHOLD
 from evosift.report.cell_figures import plot_alone, plot_cells
 from evosift.report.drawing import BLUE, FAINT, MUTED, ORANGE, Bar, chart, draw_bars, legend
-from evosift.study.curves import FALSE_POSITIVE_RATES, calibration, mean_roc
+from evosift.stats.curves import FALSE_POSITIVE_RATES, calibration, mean_roc
+from evosift.stats.evidence import THRESHOLD
 from evosift.study.finding import Finding
 from evosift.study.validation import HeldOut
 
@@ -28,10 +28,8 @@ MOST_BARS = 15
 
 def plot_front(finding: Finding, ax: Axes | None = None) -> Axes:
     """The error of the best model of each size, on the training rows and held out."""
-    front, is_number = finding.fit.front, finding.outcome.classes is None
-    ax = chart(
-        ax, "conditions in the model", "root mean squared error" if is_number else "rows misclassified"
-    )
+    front, is_number = finding.fit.front, not finding.outcome.is_categorical
+    ax = chart(ax, "conditions in the model", finding.outcome.error_name)
     sizes = [candidate.size for candidate in front]
     ax.plot(
         sizes, [candidate.error for candidate in front], "o--", color=MUTED, ms=3, lw=1, label="training rows"
@@ -56,8 +54,8 @@ def plot_front(finding: Finding, ax: Axes | None = None) -> Axes:
 def plot_roc(finding: Finding, ax: Axes | None = None) -> Axes:
     """The held-out ROC curve, averaged over the folds."""
     held_out = _held_out(finding)
-    if finding.outcome.classes is None:
-        raise InputError("a numeric outcome has no ROC curve")
+    if not finding.outcome.is_categorical:
+        raise InputError("this kind of outcome has no ROC curve")
     rates = mean_roc(finding.outcome.values, held_out.predictions, held_out.folds, finding.weights)
     ax = _unit_square(chart(ax, "false positive rate", "true positive rate"))
     ax.fill_between(FALSE_POSITIVE_RATES, FALSE_POSITIVE_RATES, rates, color=BLUE, alpha=0.08, lw=0)
@@ -67,8 +65,8 @@ def plot_roc(finding: Finding, ax: Axes | None = None) -> Axes:
 
 def plot_calibration(finding: Finding, ax: Axes | None = None) -> Axes:
     """What was predicted for held-out rows against what was observed, in bins of similar predictions."""
-    bins = calibration(finding.outcome, _held_out(finding).predictions, finding.weights)
-    if finding.outcome.classes is None:
+    bins = calibration(*finding.outcome.calibration_pairs(_held_out(finding).predictions), finding.weights)
+    if not finding.outcome.is_categorical:
         ax = chart(ax, f"predicted {finding.outcome.name}", "observed mean")
         ends = [min(*bins.predicted, *bins.observed), max(*bins.predicted, *bins.observed)]
         ax.plot(ends, ends, ":", color=MUTED, lw=1)

@@ -2,12 +2,11 @@
 
 from typing import Any
 
-from evosift.data.usable import left_out_notes
-from evosift.fitness.evidence import THRESHOLD
 from evosift.report import figures, finding_text
 from evosift.report.drawing import as_svg
 from evosift.rules.card import model_card
 from evosift.rules.printing import format_model
+from evosift.stats.evidence import THRESHOLD
 from evosift.study.finding import Finding
 
 
@@ -25,7 +24,7 @@ def finding_context(finding: Finding) -> dict[str, Any]:
     return {
         "finding": finding,
         "title": finding_text.headline(finding),
-        "notes": [*finding.notes, *left_out_notes(finding.left_out), *finding.fit.searched],
+        "notes": [*finding.notes, *finding.fit.searched],
         "methods": finding_text.methods(finding),
         "steady": held_out
         and sum(held_out.chosen.get(name) == len(held_out.folds) for name in finding.features),

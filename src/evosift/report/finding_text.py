@@ -4,15 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-import evosift
-from evosift.data.wording import counted, joined
-from evosift.fitness.evidence import THRESHOLD
+from evosift.outcomes.base import Outcome
 from evosift.report.phrases import leading_score, number
+from evosift.stats.evidence import THRESHOLD
+from evosift.stats.scores import Scores
 from evosift.study.association import Giveaway
 from evosift.study.cells import Cells
 from evosift.study.finding import Finding
-from evosift.study.scores import Scores
 from evosift.study.validation import TREES, HeldOut
+from evosift.version import __version__
+from evosift.wording import counted, joined
 
 _MOST_GIVEAWAYS = 4
 _ODDS = ((30, "a billion"), (20, "a million"), (10, "a thousand"), (6.65, "a hundred"), (-np.inf, "20"))
@@ -73,8 +74,8 @@ def giveaways(suspects: Sequence[Giveaway]) -> list[str]:
 
 
 def giveaway_advice(suspects: Sequence[Giveaway], target: str) -> str:
-    subject, them = ("it is", "it") if len(suspects) == 1 else ("they are", "them")
-    return f"If {subject} recorded only after {target} is known, leave {them} out with --ignore."
+    subject, them = ("it is", "the column") if len(suspects) == 1 else ("they are", "the columns")
+    return f"If {subject} recorded only after {target} is known, drop {them} from X."
 
 
 def without_giveaways(finding: Finding) -> str:
@@ -92,7 +93,7 @@ def reach(finding: Finding) -> list[str]:
         rule = "one column" if effect.columns == 1 else f"{effect.columns} columns together"
         if effect.low is None or effect.high is None:
             lines.append(f"{rule}: too few rows for any such effect")
-        elif outcome.classes is None:
+        elif not outcome.is_categorical:
             lines.append(f"{rule}: means of {number(effect.low)} against {number(effect.high)}")
         else:
             lines.append(f"{rule}: rates of {effect.low:.0%} against {effect.high:.0%}")
@@ -122,11 +123,11 @@ def together(cells: Cells) -> str:
     return text
 
 
-def score_rows(held_out: HeldOut) -> dict[str, Scores]:
+def score_rows(held_out: HeldOut, outcome: Outcome) -> dict[str, Scores]:
     rows = {
         "this search": held_out.model,
         "covariates alone": held_out.covariates,
-        "base rate" if "accuracy" in held_out.model else "the mean": held_out.base_rate,
+        outcome.guess_name: held_out.base_rate,
         "forest on all columns": held_out.all_columns,
     }
     return {name: scores for name, scores in rows.items() if scores}
@@ -145,7 +146,7 @@ def methods(finding: Finding) -> str:
     sentences = [
         f"We searched {counted(finding.columns, 'candidate variable')} in "
         f"{size(finding.rows, finding.groups)} for rules that predict "
-        f"{finding.outcome.name}, using evosift {evosift.__version__} (seed {settings['seed']}).",
+        f"{finding.outcome.name}, using evosift {__version__} (seed {settings['seed']}).",
         "Variables were chosen by a scan of combinations followed by a "
         "genetic algorithm, and rules by genetic "
         f"programming; the model is a sum of points over at most {settings['max_conditions']} conditions.",

@@ -6,7 +6,6 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-import evosift
 from evosift.files import check_writable, replacing
 from evosift.report import phrases
 from evosift.report.comparison_page import comparison_context
@@ -15,6 +14,7 @@ from evosift.report.selection_page import selection_context
 from evosift.study.comparison import Comparison
 from evosift.study.finding import Finding
 from evosift.study.selection import Selection
+from evosift.version import __version__
 
 Result = Finding | Selection | Comparison
 _PAGES: dict[type, tuple[str, Callable[[Any], dict[str, Any]]]] = {
@@ -24,8 +24,11 @@ _PAGES: dict[type, tuple[str, Callable[[Any], dict[str, Any]]]] = {
 }
 
 
-def render_report(result: Result, source: str | None = None) -> str:
-    """The page for a result of `find`, `select` or `compare`. `source` names the data at its top."""
+def render_report(result: Result, source: str | None = None, reword: Callable[[str], str] = str) -> str:
+    """The page for a result of `find`, `select` or `compare`.
+
+    `source` names the data at its top, and `reword` adapts notes and advice to the caller's interface.
+    """
     if type(result) not in _PAGES:
         raise TypeError(
             f"a report needs a result such as evosift.find returns, not a {type(result).__name__}"
@@ -38,7 +41,7 @@ def render_report(result: Result, source: str | None = None) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(phrases=phrases, version=evosift.__version__)
+    environment.globals.update(phrases=phrases, reword=reword, version=__version__)
     return environment.get_template(template).render(context(result), source=source, settings=result.settings)
 
 

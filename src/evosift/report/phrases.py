@@ -1,6 +1,6 @@
 """Numbers as a reader wants them, in the terminal and on the page alike."""
 
-from evosift.study.scores import Estimate, Scores
+from evosift.stats.scores import Estimate, Scores
 
 SCORE_NAMES = {
     "auc": "AUC",

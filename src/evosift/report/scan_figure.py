@@ -8,9 +8,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from evosift.data.wording import printable
 from evosift.files import replacing
-from evosift.fitness.evidence import THRESHOLD
+from evosift.stats.evidence import THRESHOLD
+from evosift.wording import printable
 
 FOUND, UNPROVEN = "#1f6fb2", "#a0a7ad"
 LONGEST_NAME = 24

@@ -5,14 +5,14 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
-import evosift
 from evosift.data.usable import left_out_notes
-from evosift.data.wording import counted, joined
 from evosift.report import finding_text
 from evosift.report.drawing import BLUE, MUTED, ORANGE, as_svg, chart, legend
 from evosift.report.figures import draw_stability
 from evosift.report.phrases import leading_score
 from evosift.study.selection import Selection
+from evosift.version import __version__
+from evosift.wording import counted, joined
 
 
 def selection_context(selection: Selection) -> dict[str, Any]:
@@ -45,7 +45,7 @@ def _methods(selection: Selection) -> str:
         f"We selected among {counted(selection.columns, 'candidate variable')} in "
         f"{finding_text.size(selection.rows, selection.folds.unit_count)} "
         f"to predict {selection.outcome.name} "
-        f"with the model '{settings['model']}', using the genetic algorithm of evosift {evosift.__version__} "
+        f"with the model '{settings['model']}', using the genetic algorithm of evosift {__version__} "
         f"(seed {settings['seed']}) with cross-validated {settings['scoring']} as its fitness. "
         f"It chose {joined(selection.features)}. Performance was "
         f"estimated in {len(selection.folds)} stratified "

@@ -4,7 +4,7 @@ from html import escape
 
 import numpy as np
 
-from evosift.rules.model import Model, softmax
+from evosift.rules.model import Model
 from evosift.rules.printing import Line, format_model, format_number, reading, score_card
 
 # Colours are translucent or inherited, so that the card suits light and dark notebooks.
@@ -57,7 +57,7 @@ def _scale(model: Model) -> str:
     """Totals with their probabilities, so that two classes can be scored without a calculator."""
     if model.classes is None or len(model.classes) != 2:
         return ""
-    steps = zip(_TOTALS, softmax(_TOTALS[:, None])[:, 1], strict=True)
+    steps = zip(_TOTALS, model.outcome.predictions(_TOTALS[:, None])[:, 1], strict=True)
     cells = "".join(f"<span><b>{_signed(total)}</b><br>{chance:.0%}</span>" for total, chance in steps)
     return f'<div class="scale"><span>total<br>P</span>{cells}</div>'
 

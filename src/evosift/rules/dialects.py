@@ -5,8 +5,8 @@ from collections.abc import Hashable, Sequence
 from fractions import Fraction
 
 from evosift.data.table import Column, as_date
-from evosift.data.wording import quoted
 from evosift.errors import InputError
+from evosift.wording import quoted
 
 
 def _enclosed(text: str, quote: str) -> str:

@@ -7,11 +7,12 @@ from typing import Literal
 import numpy as np
 
 from evosift.data.table import Column, Table
+from evosift.outcomes.base import Label, Outcome
+from evosift.outcomes.kinds import saved_outcome
 from evosift.rules.expression import Rule, columns_of, holds
 
 Points = tuple[float, ...]
 """One number for a numeric outcome (in its units) or two classes (the second's log-odds); else one each."""
-Label = str | int | float | bool
 Standing = Literal["established", "tentative", "covariate"]
 
 
@@ -60,6 +61,10 @@ class Model:
     slopes: tuple[Slope, ...] = ()
 
     @property
+    def outcome(self) -> Outcome:
+        return saved_outcome(self.target, self.classes)
+
+    @property
     def findings(self) -> list[Term]:
         return [term for term in self.terms if term.standing != "covariate"]
 
@@ -78,13 +83,13 @@ class Model:
             totals += np.outer(slope.units(table), slope.points)
         return totals
 
-    def probabilities(self, table: Table) -> np.ndarray:
-        return softmax(self.scores(table))
+    def predictions(self, table: Table) -> np.ndarray:
+        """Numbers, or probabilities shaped (rows, classes)."""
+        return self.outcome.predictions(self.scores(table))
 
     def predict(self, table: Table) -> np.ndarray:
-        """The total for a numeric outcome. Otherwise the most probable class's index, the first on a tie."""
-        scores = self.scores(table)
-        return scores[:, 0] if self.classes is None else class_scores(scores).argmax(axis=1)
+        """Numbers, or the index of the most probable class, the first on a tie."""
+        return self.outcome.decisions(self.scores(table))
 
 
 @dataclass(frozen=True)
@@ -126,15 +131,3 @@ class Fit:
     @property
     def model(self) -> Model:
         return self.front[self.chosen].model
-
-
-def class_scores(scores: np.ndarray) -> np.ndarray:
-    """One score a class. Of two classes, the first scores zero."""
-    return np.column_stack([np.zeros(len(scores)), scores]) if scores.shape[1] == 1 else scores
-
-
-def softmax(scores: np.ndarray) -> np.ndarray:
-    """Totals of points as class probabilities."""
-    full = class_scores(scores)
-    odds = np.exp(full - full.max(axis=1, keepdims=True))
-    return odds / odds.sum(axis=1, keepdims=True)

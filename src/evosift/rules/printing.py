@@ -8,8 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from evosift.data.table import Column, as_date
+from evosift.outcomes.base import Label
 from evosift.rules.expression import And, Compare, Missing, Not, OneOf, Operand, Or, Rule, Variable
-from evosift.rules.model import Label, Model, Points, Slope, Standing, class_scores, softmax
+from evosift.rules.model import Model, Points, Slope, Standing
 
 _WORDS = {"and", "or", "not", "in", "is", "missing", "if", "true", "false"}
 
@@ -54,13 +55,7 @@ def score_card(model: Model) -> list[Line]:
 
 def reading(model: Model) -> str:
     """How a total becomes a prediction."""
-    target = format_name(model.target)
-    if model.classes is None:
-        return f"{target} = the total"
-    if len(model.classes) == 2:
-        no, yes = map(format_label, model.classes)
-        return f"{target} = {yes} if the total is above 0, otherwise {no}; P({yes}) = 1 / (1 + exp(-total))"
-    return f"{target} = the class with the highest total"
+    return model.outcome.reading(format_name(model.target), format_label)
 
 
 def format_model(model: Model) -> str:
@@ -76,18 +71,14 @@ def format_model(model: Model) -> str:
 
 
 def _outcome(model: Model, total: Points) -> str:
-    if model.classes is None:
-        return f"{total[0]:.10g}"
-    scores = np.array([total])
-    winner = int(class_scores(scores).argmax())
-    return f"{format_label(model.classes[winner])} ({softmax(scores)[0, winner]:.1%})"
+    return model.outcome.describe(np.array(total), format_label)
 
 
 def _card(model: Model) -> str:
     lines = score_card(model)
     cells = [[("+" if value >= 0 else "") + format_number(value) for value in line.points] for line in lines]
     texts = [line.text + (f"  [{line.standing}]" if line.standing else "") for line in lines]
-    if model.classes is not None and len(model.classes) > 2:
+    if model.classes and len(model.intercept) > 1:
         cells.insert(0, [format_label(label) for label in model.classes])
         texts.insert(0, "")
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]

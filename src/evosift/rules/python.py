@@ -3,13 +3,14 @@
 import math
 from collections.abc import Hashable
 
-from evosift.data.answers import GAP_SPELLINGS, answer_codes
+from evosift.data.categories import category_codes
 from evosift.data.table import Column, as_date
+from evosift.io.cells.text import GAP_SPELLINGS
 from evosift.rules.expression import And, Compare, Missing, Not, OneOf, Operand, Or, Variable
 from evosift.rules.model import Model, Points
 from evosift.rules.plain import to_plain
 
-_GAPS = (*map(str.lower, GAP_SPELLINGS), "none", "<na>", "nat")
+_GAPS = (*map(str.lower, GAP_SPELLINGS), "none")
 _HEAD = '''"""A model exported by evosift. A row maps column names to values; None or NaN is a gap."""
 
 import datetime
@@ -143,7 +144,7 @@ def _reader(column: Column) -> str:
         return f"_date({cell})" if column.kind == "date" else f"_number({cell})"
     others = {
         column.key(spelling): None if math.isnan(code) else column.key(column.levels[int(code)])
-        for spelling, code in answer_codes(column.levels, column.key).items()
+        for spelling, code in category_codes(column.levels, column.key).items()
         if spelling not in column.levels
     }
     return f"_answer({cell}, {others!r}, any_case={not column.is_case_sensitive})"

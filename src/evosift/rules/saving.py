@@ -9,15 +9,15 @@ from typing import Any
 
 from pydantic import ValidationError
 
-import evosift
 from evosift.data.table import Column
-from evosift.data.wording import quoted
 from evosift.errors import InputError
 from evosift.files import check_writable, replacing
 from evosift.rules import schema
 from evosift.rules.expression import And, Compare, Missing, Not, OneOf, Operand, Or, Variable
 from evosift.rules.model import Fit, Model
 from evosift.rules.plain import to_plain
+from evosift.version import __version__
+from evosift.wording import quoted
 
 MAX_BYTES = 64 * 2**20
 MAX_DEPTH = 40
@@ -27,7 +27,7 @@ _DATES = (-62_135_596_800, 253_402_300_799)  # the years 1 to 9999, in seconds
 
 def dump_fit(fit: Fit) -> str:
     """The text of model.json. What could not be opened again is refused."""
-    header = {"format": schema.FORMAT, "version": schema.VERSION, "written_by": evosift.__version__}
+    header = {"format": schema.FORMAT, "version": schema.VERSION, "written_by": __version__}
     text = json.dumps(header | {"fit": to_plain(fit)}, indent=1) + "\n"
     _parse(text.encode(), "the model")
     return text
@@ -60,7 +60,7 @@ def _parse(content: bytes, source: str) -> Fit:
         raise InputError(f"{source} is not a model file, or is damaged: it is not JSON ({error})") from error
     _check_version(plain, source)
     try:
-        fit = schema.from_saved(schema.File.model_validate(plain).fit)
+        fit = schema.from_saved(schema.SavedFile.model_validate(plain).fit)
         _require(0 <= fit.chosen < len(fit.front), "the chosen row is not on the front")
         for candidate in fit.front:
             _check_model(candidate.model)

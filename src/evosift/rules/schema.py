@@ -40,13 +40,13 @@ class _Saved(BaseModel):
     stands_for: ClassVar[type]
 
 
-class Variable(_Saved):
+class SavedVariable(_Saved):
     stands_for = expression.Variable
     type: Literal["variable"]
     column: Name
 
 
-class Compare(_Saved):
+class SavedCompare(_Saved):
     stands_for = expression.Compare
     type: Literal["compare"]
     left: tuple["Operand", ...] = Field(min_length=1)
@@ -54,32 +54,32 @@ class Compare(_Saved):
     right: tuple["Operand", ...] = Field(min_length=1)
 
 
-class OneOf(_Saved):
+class SavedOneOf(_Saved):
     stands_for = expression.OneOf
     type: Literal["one_of"]
     column: Name
     levels: tuple[str, ...]
 
 
-class Missing(_Saved):
+class SavedMissing(_Saved):
     stands_for = expression.Missing
     type: Literal["missing"]
     column: Name
 
 
-class Not(_Saved):
+class SavedNot(_Saved):
     stands_for = expression.Not
     type: Literal["not"]
     rule: "Rule"
 
 
-class And(_Saved):
+class SavedAnd(_Saved):
     stands_for = expression.And
     type: Literal["and"]
     parts: tuple["Rule", ...] = Field(min_length=1)
 
 
-class Or(_Saved):
+class SavedOr(_Saved):
     stands_for = expression.Or
     type: Literal["or"]
     parts: tuple["Rule", ...] = Field(min_length=1)
@@ -89,14 +89,16 @@ def _operand_kind(value: Any) -> str:
     return "number" if not isinstance(value, dict) else "value" if value.get("type") == "variable" else "rule"
 
 
-Rule = Annotated[Compare | OneOf | Missing | Not | And | Or, Field(discriminator="type")]
+Rule = Annotated[
+    SavedCompare | SavedOneOf | SavedMissing | SavedNot | SavedAnd | SavedOr, Field(discriminator="type")
+]
 Operand = Annotated[
-    Annotated[Number, Tag("number")] | Annotated[Variable, Tag("value")] | Annotated[Rule, Tag("rule")],
+    Annotated[Number, Tag("number")] | Annotated[SavedVariable, Tag("value")] | Annotated[Rule, Tag("rule")],
     Discriminator(_operand_kind),
 ]
 
 
-class Column(_Saved):
+class SavedColumn(_Saved):
     stands_for = table.Column
     name: Name
     kind: Literal["number", "boolean", "date", "category", "ordered"]
@@ -104,20 +106,20 @@ class Column(_Saved):
     alleles: tuple[str, str] | None
 
 
-class Case(_Saved):
+class SavedCase(_Saved):
     stands_for = model.Case
     rule: Rule
     points: Points
 
 
-class Term(_Saved):
+class SavedTerm(_Saved):
     stands_for = model.Term
-    cases: tuple[Case, ...] = Field(min_length=1)
+    cases: tuple[SavedCase, ...] = Field(min_length=1)
     standing: Literal["established", "tentative", "covariate"]
     evidence: Number
 
 
-class Slope(_Saved):
+class SavedSlope(_Saved):
     stands_for = model.Slope
     column: Name
     low: Finite
@@ -125,27 +127,27 @@ class Slope(_Saved):
     points: Points
 
 
-class Model(_Saved):
+class SavedModel(_Saved):
     stands_for = model.Model
-    columns: tuple[Column, ...]
+    columns: tuple[SavedColumn, ...]
     target: str
     classes: Annotated[tuple[Scalar, ...], Field(min_length=1)] | None
     intercept: Points
-    terms: tuple[Term, ...]
-    slopes: tuple[Slope, ...]
+    terms: tuple[SavedTerm, ...]
+    slopes: tuple[SavedSlope, ...]
 
 
-class Candidate(_Saved):
+class SavedCandidate(_Saved):
     stands_for = model.Candidate
-    model: Model
+    model: SavedModel
     size: StrictInt
     error: Number
     evidence: Number
 
 
-class Fit(_Saved):
+class SavedFit(_Saved):
     stands_for = model.Fit
-    front: tuple[Candidate, ...] = Field(min_length=1)
+    front: tuple[SavedCandidate, ...] = Field(min_length=1)
     chosen: StrictInt
     evidence: Number
     inputs: tuple[Name, ...]
@@ -157,11 +159,11 @@ class Fit(_Saved):
     missing: tuple[str, ...] = ()
 
 
-class File(_Saved):
+class SavedFile(_Saved):
     format: str
     version: int
     written_by: str
-    fit: Fit
+    fit: SavedFit
 
 
 def from_saved(value: Any) -> Any:

@@ -3,11 +3,12 @@
 import math
 from collections.abc import Hashable
 
-from evosift.data.answers import answer_codes
+from evosift.data.categories import category_codes
 from evosift.errors import InputError
+from evosift.outcomes.base import Label
 from evosift.rules.dialects import DIALECTS, DuckDB
 from evosift.rules.expression import And, Compare, Missing, Not, OneOf, Operand, Or, Rule, Variable
-from evosift.rules.model import Label, Model
+from evosift.rules.model import Model
 from evosift.rules.plain import to_plain
 
 _LARGEST_POWER = 700  # beyond it, EXP is an error in some databases
@@ -109,7 +110,7 @@ class _Writer:
         return self.columns[name].kind == "date"
 
     def _codes(self, name: Hashable) -> list[tuple[str, float]]:
-        return list(answer_codes(self.columns[name].levels, self.columns[name].key).items())
+        return list(category_codes(self.columns[name].levels, self.columns[name].key).items())
 
     def _is_spelled(self, name: Hashable, answers: list[str]) -> str:
         return self.dialect.is_one_of(self.columns[name], answers) if answers else "FALSE"

@@ -1,1 +1,1 @@
-"""The evolutionary loop, its parts, and the searches built from them."""
+"""The evolutionary loop, its operators, and trees."""

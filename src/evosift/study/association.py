@@ -10,8 +10,8 @@ from scipy.stats import rankdata
 
 from evosift.data.binning import Binned
 from evosift.data.linkage import STAND_IN_R2
-from evosift.study.folds import Folds
-from evosift.study.outcome import Outcome
+from evosift.outcomes.base import Outcome
+from evosift.stats.folds import Folds
 
 # The best honest measurements reach about 0.7 for a class and 0.8 for a number.
 GIVES_AWAY_CLASS, GIVES_AWAY_NUMBER = 0.8, 0.9
@@ -31,7 +31,7 @@ class Giveaway:
 
 def find_giveaways(binned: Binned, outcome: Outcome, folds: Folds) -> list[Giveaway]:
     """Columns that settle the outcome almost alone, or whose being filled in settles it for many rows."""
-    table, is_class = binned.table, outcome.classes is not None
+    table, is_class = binned.table, outcome.is_categorical
     shares = explained(binned, outcome.values, is_class, folds.of_row)
     found = []
     for position, column in enumerate(table.columns):

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from evosift.data.table import Column, Table, as_date
+from evosift.outcomes.base import Outcome
 from evosift.rules.expression import Compare, OneOf, Rule, Variable, conditions, holds
 from evosift.rules.model import Model, Term
 from evosift.rules.printing import format_number
-from evosift.study.outcome import Outcome
 
 MOST_AXES = 4
 # The most levels on an axis, by the number of axes, so that cells keep enough rows to read.
@@ -78,11 +78,11 @@ def tabulate(model: Model, table: Table, outcome: Outcome, weights: np.ndarray |
     shape = tuple(len(axis.levels) for axis, _ in splits)
     cell = np.ravel_multi_index([codes for _, codes in splits], shape)
     weights = np.ones(table.rows) if weights is None else weights
-    measure, values = _measure(outcome, cell, weights)
+    measure, values = outcome.summary(cell, weights)
     tallies = (
         np.bincount(cell, by, np.prod(shape)).reshape(shape) for by in (None, weights, weights * values)
     )
-    return Cells(measure, outcome.classes is not None, tuple(axis for axis, _ in splits), *tallies)
+    return Cells(measure, outcome.is_categorical, tuple(axis for axis, _ in splits), *tallies)
 
 
 def _leading_terms(model: Model) -> list[Term]:
@@ -91,20 +91,6 @@ def _leading_terms(model: Model) -> list[Term]:
     if len(first.features) > 1:
         return [first]
     return [first, *[term for term in others if 2 <= len({*first.features, *term.features}) <= 3][:1]]
-
-
-def _measure(outcome: Outcome, cell: np.ndarray, weights: np.ndarray) -> tuple[str, np.ndarray]:
-    """The number itself; the second of two classes; or, of many, the class that the cells best tell apart."""
-    if outcome.classes is None:
-        return f"mean {outcome.name}", outcome.values
-
-    def variation(code: int) -> float:
-        is_class = outcome.values == code
-        excess = np.bincount(cell, weights * (is_class - np.average(is_class, weights=weights)))
-        return float((excess**2 / np.maximum(np.bincount(cell, weights), 1e-300)).sum())
-
-    code = 1 if len(outcome.classes) == 2 else max(range(len(outcome.classes)), key=variation)
-    return f"share with {outcome.name} = {outcome.classes[code]}", outcome.values == code
 
 
 def _split(column: Column, values: np.ndarray, tests: Sequence[Rule], axes: int) -> tuple[Axis, np.ndarray]:

@@ -2,22 +2,23 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import product
+from itertools import count, product
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from evosift import presets
+from evosift.data.dataset import Dataset
+from evosift.data.encoding import OneHot
 from evosift.data.usable import left_out_notes
 from evosift.errors import InputError
-from evosift.estimators.encoding import Encoder
-from evosift.fitness.held_out import CLASSIFIERS
-from evosift.parallel import map_tasks
-from evosift.study.cohort import Cohort, prepare
-from evosift.study.comparison_statistics import holm, paired_test
-from evosift.study.folds import Folds, even_sample, outer_folds
+from evosift.papers.huang_classifiers import CLASSIFIERS
+from evosift.presets import TRANSFORMS, huang
+from evosift.stats.folds import Folds, Split, even_sample
+from evosift.stats.paired_tests import holm, paired_test
+from evosift.study.intake import study_dataset
+from evosift.study.outer_loop import FoldResult, run_folds
 
 FEWEST_ROWS = 30
 MOST_COLUMNS = 500
@@ -72,7 +73,7 @@ def compare(
     groups: Any = None,
     *,
     classifiers: Sequence[str] = CLASSIFIERS,
-    transforms: Sequence[str] = presets.TRANSFORMS,
+    transforms: Sequence[str] = TRANSFORMS,
     folds: int = 10,
     generations: int = 200,
     seed: int = 0,
@@ -87,64 +88,74 @@ def compare(
     """
     if folds < 2:
         raise InputError(f"folds must be at least 2, not {folds}")
-    cohort = _checked(prepare(X, y, groups, None, (), "classes"))
-    codes = cohort.outcome.values
-    outer = outer_folds(codes, cohort.units, count=folds, seed=seed)
+    dataset = study_dataset(X, y, groups, None, (), "classes")
+    frame = dataset.frame
+    _check_size(dataset)
+    codes, outer = dataset.outcome.values, dataset.folds(seed, folds)
     options = {**SAFE_OPTIONS, "generations": generations, **options}
-    tasks = list(product(dict.fromkeys(classifiers), dict.fromkeys(transforms), range(len(outer))))
-    records = []
+    grid, done = list(product(dict.fromkeys(classifiers), dict.fromkeys(transforms))), count(1)
+    job = _Job(dataset, frame, grid, options, seed)
     with threadpool_limits(1):
-        for record in map_tasks(_run_fold, (cohort, outer, options, seed), tasks, n_jobs):
-            records.append(record)
-            if progress:
-                progress(len(records), len(tasks))
-    by_fold = pd.DataFrame(records)
+        results = run_folds(
+            _run_fold, job, outer, n_jobs, lambda: progress(next(done), len(outer)) if progress else None
+        )
+    by_fold = pd.DataFrame(
+        sorted(results.records, key=lambda row: grid.index((row["classifier"], row["transform"])))
+    )
     return Comparison(
-        target=cohort.outcome.name,
+        target=dataset.outcome.name,
         rows=len(codes),
-        columns=[str(name) for name in cohort.X.columns],
+        columns=[str(name) for name in frame.columns],
         folds=len(outer),
         base_rate=float(np.bincount(codes).max() / len(codes)),
         table=_summarise(by_fold),
         by_fold=by_fold,
-        notes=_notes(cohort, outer),
+        notes=_notes(dataset, outer),
         settings={"seed": seed, "folds": len(outer), **options},
     )
 
 
-def _checked(cohort: Cohort) -> Cohort:
-    if len(cohort.y) < FEWEST_ROWS:
+def _check_size(dataset: Dataset) -> None:
+    if len(dataset) < FEWEST_ROWS:
         raise InputError(
-            f"too few rows: {len(cohort.y)} have an outcome, and a comparison needs {FEWEST_ROWS}"
+            f"too few rows: {len(dataset)} have an outcome, and a comparison needs {FEWEST_ROWS}"
         )
-    width = len(Encoder().fit(cohort.X).owners_)
+    width = len(OneHot.fit(dataset.table).owners)
     if width > MOST_COLUMNS:
         raise InputError(
             f"a comparison takes at most {MOST_COLUMNS:,} columns, an answer of a text column counting as "
             f"one, and this table has {width:,}; narrow it with `evosift select` on other rows"
         )
-    return cohort
 
 
-def _run_fold(
-    shared: tuple[Cohort, Folds, dict[str, Any], int], task: tuple[str, str, int]
-) -> dict[str, Any]:
+@dataclass(frozen=True)
+class _Job:
+    dataset: Dataset
+    frame: pd.DataFrame
+    grid: list[tuple[str, str]]
+    options: dict[str, Any]
+    seed: int
+
+
+def _run_fold(job: _Job, fold: tuple[int, Split]) -> FoldResult:
     """Every cell of the grid meets the same rows in a fold, with and without the search."""
-    (cohort, outer, options, seed), (classifier, transform, fold) = shared, task
-    codes = cohort.outcome.values
-    train, test = np.flatnonzero(outer.of_row != fold), np.flatnonzero(outer.of_row == fold)
-    train = even_sample(train, codes, MOST_FITTED_ROWS, [seed, fold])
-    fitted = cohort.X.take(train), codes[train], outer.units[train]
-    held_out = cohort.X.take(test), codes[test]
-    state = int(np.random.SeedSequence([seed, fold]).generate_state(1)[0])
-    model = presets.huang(classifier, transform, random_state=state, **options).fit(*fitted)
-    after = {
-        "after": model.score(*held_out),
-        "search": model.search_.best_score_,
-        "kept": len(model.features_),
-    }
-    before = model.set_params(search=None, products=False).fit(*fitted).score(*held_out)
-    return {"classifier": classifier, "transform": transform, "fold": fold, "before": before, **after}
+    (number, (train, test)), codes, units = fold, job.dataset.outcome.values, job.dataset.units
+    train = even_sample(train, codes, MOST_FITTED_ROWS, [job.seed, number])
+    fitted = job.frame.take(train), codes[train], None if units is None else units[train]
+    held_out = job.frame.take(test), codes[test]
+    state, records = int(np.random.SeedSequence([job.seed, number]).generate_state(1)[0]), []
+    for classifier, transform in job.grid:
+        model = huang(classifier, transform, random_state=state, **job.options).fit(*fitted)
+        after = {
+            "after": model.score(*held_out),
+            "search": model.search_.best_score_,
+            "kept": len(model.features_),
+        }
+        before = model.set_params(search=None, products=False).fit(*fitted).score(*held_out)
+        records.append(
+            {"classifier": classifier, "transform": transform, "fold": number, "before": before, **after}
+        )
+    return FoldResult(records=records)
 
 
 def _summarise(by_fold: pd.DataFrame) -> pd.DataFrame:
@@ -157,11 +168,11 @@ def _summarise(by_fold: pd.DataFrame) -> pd.DataFrame:
     return table.assign(p_adjusted=holm(table["p_value"].to_numpy()))
 
 
-def _notes(cohort: Cohort, outer: Folds) -> list[str]:
-    notes = [*cohort.notes, *left_out_notes(cohort.left_out)]
-    if cohort.groups is None and cohort.units is not None:
+def _notes(dataset: Dataset, outer: Folds) -> list[str]:
+    notes = [*dataset.notes, *left_out_notes(dataset.left_out)]
+    if dataset.groups is None and dataset.units is not None:
         notes.append("Rows that appear more than once were kept in the same fold.")
-    if len(cohort.y) - np.bincount(outer.of_row).min() > MOST_FITTED_ROWS:
+    if len(dataset) - np.bincount(outer.of_row).min() > MOST_FITTED_ROWS:
         notes.append(
             f"Each fold's models were fitted on a sample of {MOST_FITTED_ROWS:,} of its training rows."
         )

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from evosift.study.scores import Scores
+from evosift.stats.scores import Scores
 
 
 def score_record(scores: Scores) -> dict[str, Any]:

@@ -1,9 +1,10 @@
 """Selecting columns for a named model, with figures from outer folds that repeat the whole selection."""
 
-from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from difflib import get_close_matches
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -11,20 +12,23 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.metrics import get_scorer_names
 
-import evosift
 from evosift.data.binning import Binned
-from evosift.data.names import find_columns
+from evosift.data.dataset import Dataset
+from evosift.data.encoding import indicators
 from evosift.errors import InputError
-from evosift.fitness.encoding import indicators
-from evosift.fitness.general import quietly
-from evosift.fitness.metrics import SCORERS
+from evosift.io.names import find_columns
+from evosift.outcomes.base import Outcome
+from evosift.outcomes.kinds import Task
+from evosift.selection.general import quietly
+from evosift.selection.metrics import SCORERS
+from evosift.stats.folds import FOLDS, Folds, Split, even_sample
+from evosift.stats.scores import Scores, auc, share
 from evosift.study.association import Giveaway, find_giveaways
-from evosift.study.cohort import Cohort, prepare
-from evosift.study.folds import FOLDS, Folds, even_sample, outer_folds
-from evosift.study.outcome import Outcome, Task
+from evosift.study.intake import study_dataset
+from evosift.study.outer_loop import FoldResult, run_folds
 from evosift.study.records import json_safe, score_record
-from evosift.study.scores import Scores, auc, score_numbers, share
 from evosift.study.selection_models import EncodingSelector, build_model
+from evosift.version import __version__
 
 MOST_ROWS_SEARCHED = {"knn": 5000, "svm": 2000}
 """These models' cost grows with the square of the rows, so their search sees a sample."""
@@ -88,7 +92,7 @@ class Selection:
                 "left_out": self.left_out,
                 "notes": self.notes,
                 "settings": self.settings,
-                "version": evosift.__version__,
+                "version": __version__,
             }
         )
 
@@ -111,12 +115,10 @@ def select_columns(
 ) -> Selection:
     """Select on all rows, then again in each outer fold. `max_time` is shared among those searches."""
     kept = [X.columns[place] for place in find_columns(keep, list(X.columns))]
-    cohort = prepare(X, y, groups, None, kept, task)
-    assert cohort.table is not None
-    outcome, numeric = cohort.outcome, cohort.outcome.classes is None
-    folds = outer_folds(outcome.values, cohort.units, numeric=numeric, seed=seed)
+    dataset = study_dataset(X, y, groups, None, kept, task)
+    outcome, numeric, folds = dataset.outcome, not dataset.outcome.is_categorical, dataset.folds(seed)
     selector = EncodingSelector(
-        build_model(model, numeric=numeric, gaps=not np.isfinite(cohort.table.values).all(), seed=seed),
+        build_model(model, numeric=numeric, gaps=not np.isfinite(dataset.table.values).all(), seed=seed),
         scoring=_checked_scoring(scoring, numeric) if scoring else _default_scoring(outcome, folds),
         min_features=min_features,
         max_features=max_features,
@@ -125,32 +127,27 @@ def select_columns(
         n_jobs=n_jobs,
         random_state=seed,
     )
-    study = _Study(cohort, folds, selector, MOST_ROWS_SEARCHED.get(model, len(outcome.values)))
-    final = study.search(np.arange(len(outcome.values)))
-    masks: list[np.ndarray] = []
-    for train, _ in folds:
-        progress(len(masks) + 1, len(folds) + 1)
-        masks.append(study.search(train).support_)
-    names, everything = cohort.X.columns, np.ones(len(final.support_), bool)
-    try:
-        all_columns = study.score([everything] * len(folds))
-    except np.linalg.LinAlgError:
-        all_columns = None
-    notes = list(cohort.notes)
-    if study.most_rows < len(cohort.y):
+    study, done = _Study(dataset, selector, MOST_ROWS_SEARCHED.get(model, len(dataset))), count(2)
+    final, names = study.search(np.arange(len(dataset))), dataset.frame.columns
+    progress(1, len(folds) + 1)
+    # Each search uses all the workers itself.
+    results = run_folds(_Study.run_fold, study, folds, None, lambda: progress(next(done), len(folds) + 1))
+    scores = {name: _score(outcome, predictions, folds) for name, predictions in results.predictions.items()}
+    notes = list(dataset.notes)
+    if study.most_rows < len(dataset):
         notes.append(f"Each search saw a sample of about {study.most_rows:,} rows.")
     return Selection(
         features=list(names[final.support_]),
         outcome=outcome,
         columns=len(names),
         folds=folds,
-        held_out=study.score(masks),
-        all_columns=all_columns,
-        base_rate=study.score([~everything] * len(folds)),
-        chosen=dict(Counter(name for mask in masks for name in names[mask]).most_common()),
+        held_out=scores["chosen"],
+        all_columns=scores.get("all"),
+        base_rate=scores["none"],
+        chosen=results.chosen,
         selector=final,
-        giveaways=tuple(find_giveaways(Binned.from_table(cohort.table), outcome, folds)),
-        left_out=cohort.left_out,
+        giveaways=tuple(find_giveaways(Binned.from_table(dataset.table), outcome, folds)),
+        left_out=dataset.left_out,
         notes=tuple(notes),
         settings={
             "seed": seed,
@@ -185,43 +182,51 @@ def _default_scoring(outcome: Outcome, folds: Folds) -> str:
 
 @dataclass(frozen=True)
 class _Study:
-    cohort: Cohort
-    folds: Folds
+    dataset: Dataset
     selector: EncodingSelector
     most_rows: int
 
-    @property
-    def _numeric(self) -> bool:
-        return self.cohort.outcome.classes is None
-
     def search(self, rows: np.ndarray) -> EncodingSelector:
-        y, seed = self.cohort.outcome.values, self.selector.random_state
-        rows = even_sample(rows, y, self.most_rows, seed)
-        inner = outer_folds(y[rows], self.folds.units[rows], numeric=self._numeric, seed=seed)
+        seed = self.selector.random_state
+        part = self.dataset.take(even_sample(rows, self.dataset.outcome.values, self.most_rows, seed))
         try:
-            return clone(self.selector).set_params(cv=list(inner)).fit(self.cohort.X.take(rows), y[rows])
+            return (
+                clone(self.selector)
+                .set_params(cv=list(part.folds(seed)))
+                .fit(part.frame, part.outcome.values)
+            )
         except (ValueError, AttributeError) as error:
-            raise InputError(f"cannot select on {len(rows):,} rows: {str(error).splitlines()[0]}") from error
+            raise InputError(f"cannot select on {len(part):,} rows: {str(error).splitlines()[0]}") from error
 
-    def score(self, masks: list[np.ndarray]) -> Scores:
-        """Held-out figures, when each fold's model sees the columns of its mask."""
-        y, classes = self.cohort.outcome.values, self.cohort.outcome.classes
-        guesses, ranks = np.zeros(len(y)), np.zeros((len(y), len(classes or ())))
-        for (train, test), mask in zip(self.folds, masks, strict=True):
-            if not mask.any():
-                guesses[test] = y[train].mean() if self._numeric else np.bincount(y[train]).argmax()
-                continue
-            assert self.cohort.table is not None
-            numbers = indicators(self.cohort.table.take_columns(np.flatnonzero(mask)), train)[0]
-            with quietly():
-                model = clone(self.selector.estimator).fit(numbers[train], y[train])
-                guesses[test] = model.predict(numbers[test])
-                if not self._numeric:
-                    ranks[test[:, None], model.classes_] = _support(model, numbers[test])
-        if self._numeric:
-            return score_numbers(y, guesses, self.folds)
-        area = auc(y, ranks, self.folds)
-        return {**({"auc": area} if area else {}), "accuracy": share(guesses == y, self.folds)}
+    def run_fold(self, fold: tuple[int, Split]) -> FoldResult:
+        mask = self.search(fold[1][0]).support_
+        predictions = {"chosen": self._predict(mask, *fold[1]), "none": self._predict(mask & False, *fold[1])}
+        with suppress(np.linalg.LinAlgError):
+            predictions["all"] = self._predict(mask | True, *fold[1])
+        return FoldResult(list(self.dataset.frame.columns[mask]), predictions)
+
+    def _predict(self, mask: np.ndarray, train: np.ndarray, test: np.ndarray) -> np.ndarray:
+        """For each held-out row: the prediction from the masked columns, then each class's support."""
+        outcome = self.dataset.outcome
+        y, predictions = outcome.values, np.zeros((len(test), 1 + len(outcome.classes or ())))
+        if not mask.any():
+            predictions[:, 0] = np.bincount(y[train]).argmax() if outcome.is_categorical else y[train].mean()
+            return predictions
+        numbers = indicators(self.dataset.table.take_columns(np.flatnonzero(mask)), train)[0]
+        with quietly():
+            model = clone(self.selector.estimator).fit(numbers[train], y[train])
+            predictions[:, 0] = model.predict(numbers[test])
+            if outcome.is_categorical:
+                predictions[:, 1 + model.classes_] = _support(model, numbers[test])
+        return predictions
+
+
+def _score(outcome: Outcome, predictions: np.ndarray, folds: Folds) -> Scores:
+    """Not every model gives probabilities, so classes have no log loss here."""
+    if not outcome.is_categorical:
+        return outcome.score(predictions[:, 0], folds, None)
+    area = auc(outcome.values, predictions[:, 1:], folds)
+    return {**({"auc": area} if area else {}), "accuracy": share(predictions[:, 0] == outcome.values, folds)}
 
 
 def _support(model: Any, X: np.ndarray) -> np.ndarray:

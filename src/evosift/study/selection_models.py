@@ -15,14 +15,14 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
+from evosift.data.encoding import indicators
 from evosift.data.table import Table
 from evosift.errors import InputError
 from evosift.estimators.objectives import Objective
 from evosift.estimators.selector import GeneticSelector
-from evosift.estimators.training import Training
-from evosift.fitness.encoding import indicators
-from evosift.fitness.folds import Rows
-from evosift.fitness.wrapper import Spread
+from evosift.selection.cross_validation import CrossValidation
+from evosift.selection.folds import Rows
+from evosift.selection.wrapper import Spread
 
 
 def build_model(name: str, *, numeric: bool, gaps: bool, seed: int) -> Pipeline:
@@ -50,7 +50,7 @@ def build_model(name: str, *, numeric: bool, gaps: bool, seed: int) -> Pipeline:
 class EncodingSelector(GeneticSelector):
     """Shows the model a text column as 0/1 columns, which go in or out together and count as one."""
 
-    def _objective(self, table: Rows, training: Training, rng: Generator) -> Objective:
+    def _objective(self, table: Rows, training: CrossValidation, rng: Generator) -> Objective:
         numbers, owners = indicators(Table.from_frame(table.X))
         objective = super()._objective(replace(table, X=np.ascontiguousarray(numbers)), training, rng)
         return replace(objective, scorer=Spread(objective.scorer, owners), guide=None)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter, validators
 
+from evosift.cli.flags import with_flags
 from evosift.cli.options import DEFAULT_READING, File, Group, Ignore, Jobs, Json, Reading, Seed, Target
 from evosift.cli.outputs import DEFAULT_FOLDER, as_json, check_outputs, write_outputs
 from evosift.cli.terminal import progress_bar, show, tell
@@ -51,7 +52,7 @@ def compare(
     out
         The folder for result.json and report.html.
     """
-    from evosift.data.reading import split_table
+    from evosift.io.reading import split_table
     from evosift.report.page import render_report
     from evosift.study import comparison
 
@@ -73,7 +74,7 @@ def compare(
             products=products,
         )
     record = as_json(result.to_dict())
-    write_outputs(out, {"result.json": record, "report.html": render_report(result, source=file.name)})
+    write_outputs(out, {"result.json": record, "report.html": render_report(result, file.name, with_flags)})
     for note in result.notes:
         tell(note)
     show(record.rstrip() if json else _as_text(result))

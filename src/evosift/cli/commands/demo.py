@@ -19,7 +19,7 @@ def demo(*, out: Path | None = None, seed: Seed = 0, jobs: Jobs = -1, json: Json
     """
     from evosift.cli.finding_output import FILES, deliver
     from evosift.simulate import make_problem
-    from evosift.study.finding import find
+    from evosift.study.find import find
 
     if out is not None:
         check_outputs(out, FILES, [])

@@ -72,9 +72,9 @@ def find(
         The folder for report.html, result.json and model.json.
     """
     from evosift.cli.finding_output import FILES, deliver
-    from evosift.data.genotype_files import is_genotype_file
+    from evosift.io.genotype_files import is_genotype_file
     from evosift.parallel import cluster
-    from evosift.study import finding
+    from evosift.study.find import find as study
 
     inputs = genotypes.inputs(file)
     check_outputs(out, FILES, inputs)
@@ -91,7 +91,7 @@ def find(
                 raise InputError(f"--checkpoint is for the long scans of PLINK and VCF files, not {file}")
             data = _read_table(file, target, group, ignore, adjust, weight, reading)
         with progress_bar("Searching") as progress:
-            result = finding.find(
+            result = study(
                 **data,
                 task=task,
                 max_conditions=max_conditions,
@@ -102,6 +102,7 @@ def find(
                 random_state=seed,
                 progress=progress,
             )
+    result.estimator.fit_ = replace(result.fit, missing=reading.missing)
     settings = {**result.settings, "group": group, "ignore": list(ignore), "weight": weight}
     for given, default in ((reading, DEFAULT_READING), (genotypes, DEFAULT_GENOTYPE_READING)):
         settings |= {name: value for name, value in vars(given).items() if value != getattr(default, name)}
@@ -117,7 +118,7 @@ def _read_table(
     weight: str | None,
     reading: Reading,
 ) -> dict[str, Any]:
-    from evosift.data.reading import split_table
+    from evosift.io.reading import split_table
 
     if target is None:
         raise InputError("a table needs --target, to name the outcome's column")
@@ -159,6 +160,6 @@ def _read_genotypes(
 
 def _named(wanted: tuple[str, ...], frame: Any) -> list[Hashable]:
     """The frame's own spelling of each name."""
-    from evosift.data.names import find_columns
+    from evosift.io.names import find_columns
 
     return list(dict.fromkeys(frame.columns[find_columns(wanted, list(frame.columns))]))

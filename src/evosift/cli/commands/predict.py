@@ -28,12 +28,12 @@ def predict(
     """
     from contextlib import nullcontext
 
-    from evosift.data.genotype_files import is_genotype_file, source_files
-    from evosift.data.writing import write_table
     from evosift.errors import InputError
     from evosift.files import check_writable
-    from evosift.rules.predicting import predict_genotypes, predict_table
+    from evosift.io.genotype_files import is_genotype_file, source_files
+    from evosift.io.writing import write_table
     from evosift.rules.saving import load_fit, pick_model
+    from evosift.study.predicting import predict_genotypes, predict_table
 
     has_genotypes = is_genotype_file(file)
     if pheno and not has_genotypes:

@@ -61,7 +61,7 @@ def scan(
         Stop after this many seconds with the best so far, as Ctrl-C does.
     """
     from evosift.parallel import cluster
-    from evosift.search import scanning
+    from evosift.scans import scanning
 
     if plot is not None and plot.suffix.lower() not in PLOT_SUFFIXES:
         raise InputError(f"--plot must end in .png, .svg or .pdf, unlike {plot}")
@@ -97,9 +97,9 @@ def _read(
 ) -> tuple[Any, Any, Any]:
     from dataclasses import replace
 
-    from evosift.data.genotype_files import is_genotype_file
-    from evosift.data.names import find_columns
-    from evosift.data.reading import split_table
+    from evosift.io.genotype_files import is_genotype_file
+    from evosift.io.names import find_columns
+    from evosift.io.reading import split_table
 
     if is_genotype_file(file):
         packed = genotypes.read(file, target, covariates, ignore)
@@ -122,8 +122,8 @@ def _announce(tests: int, seconds: float) -> None:
 
 
 def _report(table: "pd.DataFrame", out: Path | None, plot: Path | None, json: bool) -> None:
-    from evosift.data.writing import write_table
-    from evosift.fitness.evidence import THRESHOLD
+    from evosift.io.writing import write_table
+    from evosift.stats.evidence import THRESHOLD
 
     if out is not None:
         write_table(table, out)

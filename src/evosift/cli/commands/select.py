@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
+from evosift.cli.flags import with_flags
 from evosift.cli.options import (
     DEFAULT_READING,
     POSITIVE,
@@ -63,7 +64,7 @@ def select(
         The folder for report.html and result.json.
     """
     from evosift.cli.selection_summary import summarise
-    from evosift.data.reading import split_table
+    from evosift.io.reading import split_table
     from evosift.report.page import render_report
     from evosift.study.selection import select_columns
 
@@ -87,6 +88,8 @@ def select(
         )
     selection = replace(selection, settings={**selection.settings, "group": group, "ignore": list(ignore)})
     result = as_json(selection.to_dict())
-    write_outputs(out, dict(zip(_FILES, (render_report(selection, file.name), result), strict=True)))
+    write_outputs(
+        out, dict(zip(_FILES, (render_report(selection, file.name, with_flags), result), strict=True))
+    )
     show(result.rstrip() if json else summarise(selection))
     tell(f"\nWrote {', '.join(_FILES)} in {out}")

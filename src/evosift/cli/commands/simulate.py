@@ -33,7 +33,7 @@ def simulate(
     validation
         Also write a second data set from the same rule to this file.
     """
-    from evosift.data.writing import write_table
+    from evosift.io.writing import write_table
     from evosift.simulate import make_problem
 
     check_files({"--out": out, "--validation": validation}, [])

@@ -54,10 +54,10 @@ def texture(
     wiener
         Side of the Wiener filter's square, in pixels; 0 for no filter.
     """
-    from evosift.data.wording import counted
-    from evosift.data.writing import write_table
     from evosift.imaging import texture_table
     from evosift.imaging.dicom import is_dicom
+    from evosift.io.writing import write_table
+    from evosift.wording import counted
 
     for path in check_files(
         {"--out": out, "--skipped": skipped, "--preview": preview}, [folder, labels, masks]

@@ -6,12 +6,12 @@ from functools import cached_property
 import numpy as np
 from numpy.random import Generator
 
-from evosift.fitness.evidence import CountEvidence
 from evosift.kernels.bits import pack
 from evosift.kernels.interpreter import count_true_rows, workspace
 from evosift.kernels.nodes import CONDITION, NUMBER, node
 from evosift.search.conditions import Conditions, Ranges
 from evosift.search.trees.grammar import LEAF_BITS, NUMBER_BITS
+from evosift.stats.evidence import CountEvidence
 
 
 @dataclass(frozen=True)
@@ -121,7 +121,7 @@ class TreeFitness:
         self,
         space: TreeSpace,
         labels: np.ndarray,
-        credit: float,
+        row_weight: float,
         max_size: int,
         width: int,
         by_error: bool = False,
@@ -129,7 +129,7 @@ class TreeFitness:
         labels = np.unique(labels[space.rows], return_inverse=True)[1]
         self.space, self.width, self._by_error = space, width, by_error
         self._classes = pack(labels == np.arange(labels.max() + 1)[:, None])
-        self._evidence = CountEvidence(labels, credit)
+        self._evidence = CountEvidence(labels, row_weight)
         self._stacks = workspace(width)
         self._max_size = min(max_size, width)
         self.front = np.zeros((width + 1, width), np.int64)

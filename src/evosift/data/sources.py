@@ -1,0 +1,155 @@
+"""Where a dataset's columns come from: a table, or packed genotypes, which are never expanded whole."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Hashable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from evosift.data.table import Column, Table, as_frame, has_column_names
+from evosift.errors import require_columns
+from evosift.io.genotypes import Genotypes
+
+
+class ColumnSource(ABC):
+    X: Any
+    """The columns in the form that the user gave."""
+    variants: Genotypes | None = None
+    """Columns too many to hold as numbers, which a scan must narrow down first."""
+    default_covariates: Sequence[Hashable] = ()
+
+    @property
+    @abstractmethod
+    def table(self) -> Table:
+        """The columns that are held as numbers."""
+
+    @property
+    @abstractmethod
+    def names(self) -> list[Hashable]:
+        """Every column of X, in order."""
+
+    @property
+    @abstractmethod
+    def notes(self) -> Sequence[str]:
+        """What the reader did."""
+
+    @property
+    def fingerprint(self) -> Table:
+        """Enough columns to tell any two rows apart."""
+        return self.table
+
+    @abstractmethod
+    def take(self, rows: np.ndarray) -> "ColumnSource": ...
+
+    @abstractmethod
+    def with_covariates(self, names: Sequence[Hashable]) -> "ColumnSource":
+        """A source whose `table` has these columns. Refuses a name that there is no column for."""
+
+    def without(self, names: Collection[Hashable]) -> "ColumnSource":
+        """A source that no longer offers these columns of `table` to a search."""
+        return self
+
+    @abstractmethod
+    def read(self, columns: Sequence[Column]) -> Table:
+        """The rows as a model with these columns sees them."""
+
+    def describe(self, names: Sequence[Hashable]) -> list[str]:
+        """What a reader must know to interpret these columns."""
+        return []
+
+    def __len__(self) -> int:
+        return int(self.X.shape[0])
+
+
+def column_source(X: Any) -> ColumnSource:
+    if isinstance(X, Genotypes):
+        return GenotypeSource(X)
+    return TableSource(as_frame(X) if has_column_names(X) or not hasattr(X, "shape") else X)
+
+
+def take_rows(X: Any, rows: np.ndarray) -> Any:
+    return X.iloc[rows] if hasattr(X, "iloc") else X[rows]
+
+
+@dataclass(frozen=True, eq=False)
+class TableSource(ColumnSource):
+    """A DataFrame, array or sparse matrix. It is converted once, and only if numbers are asked for."""
+
+    X: Any
+    converted: Table | None = None
+
+    @cached_property
+    def table(self) -> Table:
+        return self.converted or Table.from_frame(as_frame(self.X))
+
+    @property
+    def names(self) -> list[Hashable]:
+        return list(as_frame(self.X).columns.tolist())
+
+    @property
+    def notes(self) -> Sequence[str]:
+        return tuple(getattr(self.X, "attrs", {}).get("notes", ()))
+
+    def take(self, rows: np.ndarray) -> "TableSource":
+        return TableSource(take_rows(self.X, rows), self.converted and self.converted.take(rows))
+
+    def with_covariates(self, names: Sequence[Hashable]) -> "TableSource":
+        if names:
+            require_columns(names, self.names)
+        return self
+
+    def without(self, names: Collection[Hashable]) -> "TableSource":
+        return TableSource(self.X, self.table.without(names))
+
+    def read(self, columns: Sequence[Column]) -> Table:
+        if self.converted:
+            return self.converted.recoded(columns)
+        return Table.matching(as_frame(self.X), columns)
+
+
+@dataclass(frozen=True, eq=False)
+class GenotypeSource(ColumnSource):
+    X: Genotypes
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "variants", self.X)
+        object.__setattr__(self, "default_covariates", self.X.covariate_names)
+
+    @cached_property
+    def table(self) -> Table:
+        return Table.from_frame(self.X.covariates)
+
+    @property
+    def names(self) -> list[Hashable]:
+        return list(self.X.columns)
+
+    @property
+    def notes(self) -> Sequence[str]:
+        return self.X.notes
+
+    @property
+    def fingerprint(self) -> Table:
+        return Table.from_frame(self.X.fingerprint())
+
+    def take(self, rows: np.ndarray) -> "GenotypeSource":
+        return GenotypeSource(self.X.take(rows))
+
+    def with_covariates(self, names: Sequence[Any]) -> "GenotypeSource":
+        require_columns(names, self.X.people.columns)
+        return GenotypeSource(replace(self.X, covariate_names=list(names)))
+
+    def read(self, columns: Sequence[Column]) -> Table:
+        """Variants are counted by the model's alleles, whichever way the file has them."""
+        variants = self.X.recoded({column.name: column.alleles for column in columns if column.alleles})
+        parts = [part.reset_index(drop=True) for part in (variants, self.X.people)]
+        return Table.matching(pd.concat(parts, axis=1), columns)
+
+    def describe(self, names: Sequence[Hashable]) -> list[str]:
+        return [
+            f"{variant.Index} ({variant.chromosome}:{variant.position}) counts "
+            f"allele {variant.counted}, not {variant.other}."
+            for variant in self.X.select(names).variants.itertuples()
+        ]

@@ -1,1 +1,0 @@
-"""Scores for whole populations of column subsets."""

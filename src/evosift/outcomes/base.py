@@ -1,0 +1,121 @@
+"""What every kind of outcome supplies: its likelihood, its predictions, its metrics and its wording."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from evosift.errors import InputError
+from evosift.stats.folds import Folds
+from evosift.stats.scores import Scores
+
+Label = str | int | float | bool
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome(ABC):
+    """The outcome of some rows. That of a saved model has no rows.
+
+    A model's totals are shaped (rows, channels): one channel, or one for each of several classes.
+    """
+
+    name: str
+    values: np.ndarray
+    """Each row's number, or its position in `classes`."""
+    classes: tuple[Label, ...] | None = None
+
+    task: ClassVar[str]
+    """The name by which a user asks for this kind."""
+    is_categorical: ClassVar[bool]
+    """Whether outside tools, such as scikit-learn's, should treat it as classes or as a number."""
+    error_name: ClassVar[str]
+    guess_name: ClassVar[str]
+
+    def take(self, rows: np.ndarray) -> Self:
+        return replace(self, values=self.values[rows])
+
+    def narrowed(self) -> "Outcome":
+        """The same rows, described without the classes that none of them has."""
+        return self
+
+    def require_variation(self) -> None:
+        if not np.ptp(self.values):
+            raise InputError(
+                f"the outcome {self.name!r} has only one class or value, so there is nothing to predict"
+            )
+
+    def notes(self) -> list[str]:
+        """What cannot be estimated from these rows."""
+        return []
+
+    @abstractmethod
+    def codes(self) -> np.ndarray:
+        """A few classes numbered from 0, for the methods that count rows in cells."""
+
+    @abstractmethod
+    def strata(self) -> np.ndarray:
+        """Whole numbers by which folds are balanced."""
+
+    @abstractmethod
+    def summary(
+        self, cells: np.ndarray | None = None, weights: np.ndarray | None = None
+    ) -> tuple[str, np.ndarray]:
+        """One number a row whose mean describes the outcome, and the name of that mean."""
+
+    # Predictions
+
+    @abstractmethod
+    def predictions(self, totals: np.ndarray) -> np.ndarray:
+        """What `score` takes: numbers, or probabilities shaped (rows, classes)."""
+
+    @abstractmethod
+    def decisions(self, totals: np.ndarray) -> np.ndarray:
+        """What `predict` returns: numbers, or positions in `classes`."""
+
+    @abstractmethod
+    def output_columns(self, totals: np.ndarray) -> dict[str, np.ndarray]:
+        """What `evosift predict` adds to a file."""
+
+    @abstractmethod
+    def guess(self, weights: np.ndarray) -> np.ndarray:
+        """The prediction for a row of which nothing is known."""
+
+    def aligned(self, predictions: np.ndarray, fitted: "Outcome", guess: np.ndarray) -> np.ndarray:
+        """Predictions of a model that was `fitted` to some of the rows, in the terms of all of them."""
+        return predictions
+
+    @abstractmethod
+    def forest(
+        self, X: np.ndarray, weights: np.ndarray, new: np.ndarray, trees: int, **options: Any
+    ) -> np.ndarray:
+        """A random forest's predictions for the `new` rows."""
+
+    # Metrics
+
+    @abstractmethod
+    def score(self, predictions: np.ndarray, folds: Folds, weights: np.ndarray | None) -> Scores:
+        """Held-out figures with their intervals, the leading one first."""
+
+    @abstractmethod
+    def error(self, predictions: np.ndarray, weights: np.ndarray | None) -> float:
+        """The figure that `error_name` names."""
+
+    @abstractmethod
+    def calibration_pairs(self, predictions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each row, a predicted number and what it should equal on average."""
+
+    @abstractmethod
+    def detectable_shift(self, values: np.ndarray, nats: float) -> float:
+        """How far two halves' means must lie from the overall mean to gain `nats` a row; 0 if never."""
+
+    # Wording
+
+    @abstractmethod
+    def reading(self, target: str, label: Callable[[Label], str]) -> str:
+        """How a total becomes a prediction."""
+
+    @abstractmethod
+    def describe(self, total: np.ndarray, label: Callable[[Label], str]) -> str:
+        """The prediction for one row's totals."""

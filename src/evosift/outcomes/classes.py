@@ -1,0 +1,106 @@
+"""What outcomes of two classes and of several have in common."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy.special import entr, softmax
+
+from evosift.outcomes.base import Label, Outcome
+from evosift.stats.folds import Folds
+from evosift.stats.scores import Scores, score_classes
+from evosift.wording import listed
+
+_FEW_ROWS_A_CLASS = 5
+
+
+class ClassOutcome(Outcome):
+    classes: tuple[Label, ...]
+
+    task = "classes"
+    is_categorical = True
+    error_name = "rows misclassified"
+    guess_name = "base rate"
+
+    def class_totals(self, totals: np.ndarray) -> np.ndarray:
+        """One total for each class."""
+        return totals
+
+    def notes(self) -> list[str]:
+        rare = [self.classes[code] for code in np.flatnonzero(np.bincount(self.values) < _FEW_ROWS_A_CLASS)]
+        return [f"Too few rows to estimate a rule for these classes: {listed(rare, most=8)}."] * bool(rare)
+
+    def codes(self) -> np.ndarray:
+        return self.values
+
+    def strata(self) -> np.ndarray:
+        # Numbered by first appearance, so that the folds do not depend on how the classes are spelt.
+        _, first, codes = np.unique(self.values, return_index=True, return_inverse=True)
+        return np.searchsorted(np.sort(first), first)[codes]
+
+    def _share_of(self, code: int) -> tuple[str, np.ndarray]:
+        return f"share with {self.name} = {self.classes[code]}", self.values == code
+
+    def predictions(self, totals: np.ndarray) -> np.ndarray:
+        return softmax(self.class_totals(totals), axis=1)
+
+    def decisions(self, totals: np.ndarray) -> np.ndarray:
+        return self.class_totals(totals).argmax(axis=1)
+
+    def output_columns(self, totals: np.ndarray) -> dict[str, np.ndarray]:
+        shares = zip(self.classes, self.predictions(totals).T, strict=False)
+        labels = np.array(self.classes, dtype=object)[self.decisions(totals)]
+        return {"prediction": labels} | {f"probability_{label}": share for label, share in shares}
+
+    def guess(self, weights: np.ndarray) -> np.ndarray:
+        """The classes' shares. A class that the rows lack counts as half a row."""
+        totals = np.bincount(self.values, weights, len(self.classes))
+        totals[totals == 0] = weights.mean() / 2
+        return totals / totals.sum()
+
+    def aligned(self, predictions: np.ndarray, fitted: Outcome, guess: np.ndarray) -> np.ndarray:
+        seen = list(map(self.classes.index, fitted.classes or ()))
+        full = np.tile(guess, (len(predictions), 1))
+        full[:, seen] = predictions * guess[seen].sum()
+        return full
+
+    def forest(
+        self, X: np.ndarray, weights: np.ndarray, new: np.ndarray, trees: int, **options: Any
+    ) -> np.ndarray:
+        from sklearn.ensemble import RandomForestClassifier
+
+        forest = RandomForestClassifier(trees, **options).fit(
+            X, self.values, weights if np.ptp(weights) else None
+        )
+        seen, guess = (
+            replace(self, classes=tuple(self.classes[code] for code in forest.classes_)),
+            self.guess(weights),
+        )
+        # One more vote for the base rate, or a unanimous wrong vote would make the log loss infinite.
+        return (trees * self.aligned(forest.predict_proba(new), seen, guess) + guess) / (trees + 1)
+
+    def score(self, predictions: np.ndarray, folds: Folds, weights: np.ndarray | None) -> Scores:
+        return score_classes(self.values, predictions, folds, weights)
+
+    def error(self, predictions: np.ndarray, weights: np.ndarray | None) -> float:
+        return float(np.average(predictions.argmax(axis=1) != self.values, weights=weights))
+
+    def detectable_shift(self, values: np.ndarray, nats: float) -> float:
+        from scipy.optimize import brentq
+
+        rate = float(values.mean())
+
+        def shortfall(shift: float) -> float:
+            return nats - _entropy(rate) + (_entropy(rate - shift) + _entropy(rate + shift)) / 2
+
+        widest = min(rate, 1 - rate)
+        return float(brentq(shortfall, 0, widest)) if shortfall(widest) < 0 else 0.0
+
+    def describe(self, total: np.ndarray, label: Callable[[Label], str]) -> str:
+        winner = int(self.decisions(total[None])[0])
+        return f"{label(self.classes[winner])} ({self.predictions(total[None])[0, winner]:.1%})"
+
+
+def _entropy(rate: float) -> float:
+    return float(entr(np.clip([rate, 1 - rate], 0, 1)).sum())

@@ -1,0 +1,40 @@
+"""Several classes with no order: multinomial regression, with a channel for each class."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from evosift.outcomes.base import Label, Outcome
+from evosift.outcomes.binary import BinaryOutcome
+from evosift.outcomes.classes import ClassOutcome
+
+
+class MulticlassOutcome(ClassOutcome):
+    def narrowed(self) -> Outcome:
+        seen, codes = np.unique(self.values, return_inverse=True)
+        return of_classes(self.name, codes, tuple(self.classes[code] for code in seen))
+
+    def summary(
+        self, cells: np.ndarray | None = None, weights: np.ndarray | None = None
+    ) -> tuple[str, np.ndarray]:
+        """The class that the cells best tell apart; without cells, the commonest."""
+        if cells is None or weights is None:
+            return self._share_of(int(np.bincount(self.values).argmax()))
+
+        def variation(code: int) -> float:
+            is_class = self.values == code
+            excess = np.bincount(cells, weights * (is_class - np.average(is_class, weights=weights)))
+            return float((excess**2 / np.maximum(np.bincount(cells, weights), 1e-300)).sum())
+
+        return self._share_of(max(range(len(self.classes)), key=variation))
+
+    def calibration_pairs(self, predictions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The probability of the predicted class, against whether it was right."""
+        return predictions.max(axis=1), predictions.argmax(axis=1) == self.values
+
+    def reading(self, target: str, label: Callable[[Label], str]) -> str:
+        return f"{target} = the class with the highest total"
+
+
+def of_classes(name: str, codes: np.ndarray, classes: tuple[Label, ...]) -> ClassOutcome:
+    return (MulticlassOutcome if len(classes) > 2 else BinaryOutcome)(name, codes, classes)

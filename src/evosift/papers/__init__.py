@@ -1,0 +1,1 @@
+"""The three papers' own parts: filters, networks, rotations and classifiers."""

@@ -1,0 +1,1 @@
+"""Testing all pairs or triples, of conditions or of variants, through one driver."""

@@ -1,0 +1,110 @@
+"""What users hand to `scan`, turned into three-level columns and an outcome."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from evosift.data.binning import Binned
+from evosift.data.dataset import Dataset
+from evosift.data.repeats import repeat_groups
+from evosift.data.sources import column_source
+from evosift.data.table import Table, as_frame
+from evosift.errors import InputError, require_columns
+from evosift.io.cells.text import genotypes as ordered_letter_pairs
+from evosift.io.genotypes import MISSING, Genotypes, as_counts, evenly_spread, pack_counts
+from evosift.outcomes.base import Outcome
+from evosift.outcomes.kinds import as_series
+from evosift.scans.variants.sorted_outcome import SortedClasses, SortedOutcome, measured
+from evosift.wording import counted, named
+
+CELLS_AT_ONCE = 1 << 20
+MOST_CLASSES = 50
+
+
+def prepare(X: Any, y: Any, covariates: Any) -> tuple[Genotypes, SortedOutcome]:
+    """Pack the columns, keep the rows that count, and lay them out by outcome. Rows pair by position."""
+    if (packed := column_source(X).variants) is not None:
+        y = packed.outcome if y is None else y
+        others, _ = _covariates(packed.covariates if covariates is None else covariates, packed.people)
+    else:
+        others, frame = _covariates(covariates, as_frame(X))
+        if frame.empty:
+            raise InputError(f"X is empty: it has {frame.shape[0]} rows and {frame.shape[1]} columns to scan")
+        packed, X = _packed(frame), frame.iloc[:, evenly_spread(frame.shape[1])]
+    if y is None:
+        raise InputError("scan needs an outcome, y")
+    y = as_series(y)
+    dataset = Dataset.checked(X, y, skip_gaps=True)
+    dataset.outcome.require_variation()
+    if len(others) != len(packed):
+        raise InputError(f"X has {counted(len(packed), 'row')}, but covariates has {len(others):,}")
+    is_first, notes = ~_is_copy(dataset), list(dataset.notes)
+    if not is_first.all():
+        notes.append(f"Left out {counted(int((~is_first).sum()), 'row')} that repeat an earlier one.")
+    kept = np.flatnonzero(y.notna())[is_first]
+    adjusted = None if others.empty else Table.from_frame(others.iloc[kept])
+    return packed.take(kept).noting(*notes), _sorted(dataset.outcome.take(is_first), adjusted)
+
+
+def _covariates(covariates: Any, frame: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The covariates, given as values or as names in `frame`; and what is left of that."""
+    names = [] if covariates is None else [covariates] if isinstance(covariates, str) else covariates
+    if isinstance(names, list | tuple | pd.Index) and (len(names) != len(frame) or not len(names)):
+        require_columns(names, frame.columns)
+        return frame[list(names)], frame.drop(columns=list(names))
+    return as_frame(covariates if np.ndim(covariates) > 1 else pd.DataFrame(covariates)), frame
+
+
+def _packed(frame: pd.DataFrame) -> Genotypes:
+    """Pack any columns like variants, a block at a time, so that a wide table is never copied whole."""
+    names, step = frame.columns, max(1, CELLS_AT_ONCE // len(frame))
+    if not names.is_unique:
+        raise InputError(f"two columns are named {names[names.duplicated()][0]!r}; rename one")
+    calls, reduced = [], np.zeros(len(names), bool)
+    for start in range(0, len(names), step):
+        levels, reduced[start : start + step] = _three_levels(frame.iloc[:, start : start + step])
+        calls.append(pack_counts(levels))
+    people = pd.DataFrame(index=range(len(frame)))
+    packed = Genotypes.from_packed(np.concatenate(calls), pd.DataFrame(index=names), people)
+    varies = np.count_nonzero(packed.tally()[:, :MISSING], axis=1) > 1
+    if reduced.any():
+        packed = packed.noting(f"Reduced {named('column', names[reduced])} to three levels.")
+    if not varies.all():
+        packed = packed.noting(f"Left out {named('column', names[~varies])}, with nothing to compare.")
+    return packed.take_variants(varies)
+
+
+def _three_levels(frame: pd.DataFrame) -> tuple[np.ndarray, np.ndarray | bool]:
+    """Levels by column: thirds, or the two commonest answers and the rest. Also, which columns had more."""
+    if all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in set(frame.dtypes)):
+        counts = as_counts(frame.to_numpy())
+        if counts is not None:
+            return counts, False
+    table = Table.from_frame(frame)
+    for column, values in zip(table.columns, table.values, strict=True):
+        if column.kind == "category" and (pairs := ordered_letter_pairs(column.levels)):
+            known = ~np.isnan(values)
+            values[known] = np.unique(pairs, return_inverse=True)[1][values[known].astype(int)]
+    binned = Binned.from_table(table)
+    used = np.add.reduceat(binned.counts > 0, binned.starts[:-1], dtype=int) - (binned.gaps > 0)
+    # A gap's level, -1, ends in the two bits of `MISSING`.
+    return binned.coarse().view(np.uint8) & MISSING, used > 3
+
+
+def _is_copy(dataset: Dataset) -> np.ndarray:
+    """Whether each row repeats an earlier one, which would double its evidence."""
+    groups = repeat_groups(dataset.source.fingerprint)
+    if groups is None:
+        return np.zeros(len(dataset), bool)
+    return pd.DataFrame({"group": groups, "y": dataset.outcome.values}).duplicated().to_numpy()
+
+
+def _sorted(outcome: Outcome, covariates: Table | None) -> SortedOutcome:
+    if outcome.classes is None:
+        return measured(outcome.values, covariates)
+    if len(outcome.classes) > MOST_CLASSES:
+        raise InputError(
+            f"the outcome has {len(outcome.classes):,} classes; a scan takes at most {MOST_CLASSES}"
+        )
+    return SortedClasses.from_labels(outcome.values, covariates)

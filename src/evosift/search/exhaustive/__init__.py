@@ -1,5 +1,0 @@
-"""Testing every pair or triple of three-level columns.
-
-`sorted_outcome` sorts people by their outcome, `panel` packs the columns in that order, `tiles` divides
-the combinations and tests one share of them, `sweep` runs the tiles, and `findings` tabulates the best.
-"""

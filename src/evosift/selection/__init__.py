@@ -1,0 +1,1 @@
+"""Wrapper selection and weighting, with their scorers."""

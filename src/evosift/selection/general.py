@@ -1,0 +1,98 @@
+"""Scores for any scikit-learn estimator, by fitting it."""
+
+import warnings
+from contextlib import AbstractContextManager, nullcontext
+from copy import deepcopy
+from dataclasses import dataclass
+from functools import cached_property
+from threading import current_thread, main_thread
+from typing import Any
+
+import numpy as np
+from sklearn import config_context
+from sklearn.metrics import check_scoring
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import has_fit_parameter
+
+from evosift.parallel import map_tasks
+from evosift.selection.folds import Rows, cut
+from evosift.selection.soft_accuracy import score_softly
+from evosift.stats.folds import Split
+
+
+@dataclass(frozen=True)
+class _Job:
+    estimator: Any
+    scorer: Any
+    weight_parameter: str | None
+    train: Rows
+    test: Rows
+
+
+class GeneralScorer:
+    """Fits a copy of an unfitted `estimator` for each individual. One that fails scores NaN."""
+
+    batch = 1
+
+    def __init__(
+        self, estimator: Any, scoring: Any, table: Rows, splits: list[Split], n_jobs: int | None = None
+    ) -> None:
+        self.folds = len(splits)
+        self.error: Exception | None = None
+        """Why the last fit that failed did so."""
+        self._estimator, self._scoring = estimator, scoring
+        self._table, self._splits, self._n_jobs = table, splits, n_jobs
+        self._proven = False
+
+    @cached_property
+    def _jobs(self) -> list[_Job]:
+        # With no `scoring`, calling `score` directly saves the scorer's own checks.
+        scorer = None if self._scoring is None else check_scoring(self._estimator, self._scoring)
+        parameter = None if self._table.weight is None else _weight_parameter(self._estimator)
+        return [_Job(self._estimator, scorer, parameter, *fold) for fold in cut(self._table, self._splits)]
+
+    def __call__(self, population: np.ndarray, fold: int) -> np.ndarray:
+        tasks = [(individual, self._proven) for individual in population]
+        with quietly():
+            outcomes = list(map_tasks(_fit_and_score, self._jobs[fold], tasks, self._n_jobs))
+        for outcome in outcomes:
+            if isinstance(outcome, Exception):
+                self.error = outcome
+            else:
+                self._proven = True
+        return np.array([np.nan if isinstance(outcome, Exception) else outcome for outcome in outcomes])
+
+    def softened(self) -> "GeneralScorer":
+        """The same estimator, scored by soft accuracy."""
+        return GeneralScorer(self._estimator, score_softly, self._table, self._splits, self._n_jobs)
+
+
+def quietly() -> AbstractContextManager[Any]:
+    """Hush a model that would repeat its warning for each of hundreds of subsets."""
+    # The filters belong to the process. Threads that swapped them at once could leave the hush in place.
+    return warnings.catch_warnings(action="ignore") if current_thread() is main_thread() else nullcontext()
+
+
+def _fit_and_score(job: _Job, task: tuple[np.ndarray, bool]) -> float | Exception:
+    individual, proven = task
+    fitting = {job.weight_parameter: job.train.weight} if job.weight_parameter else {}
+    scoring = {} if job.test.weight is None else {"sample_weight": job.test.weight}
+    model = deepcopy(job.estimator)
+    try:
+        with config_context(skip_parameter_validation=proven, enable_metadata_routing=False):
+            model.fit(job.train.seen_by(individual), job.train.y, **fitting)
+            held_out = job.test.seen_by(individual), job.test.y
+            if job.scorer is None:
+                return float(model.score(*held_out, **scoring))
+            return float(job.scorer(model, *held_out, **scoring))
+    except Exception as error:
+        return error
+
+
+def _weight_parameter(estimator: Any) -> str | None:
+    """The keyword that carries row weights to the final model, if it takes them."""
+    if isinstance(estimator, Pipeline):
+        name, last = estimator.steps[-1]
+        inner = _weight_parameter(last)
+        return inner and f"{name}__{inner}"
+    return "sample_weight" if has_fit_parameter(estimator, "sample_weight") else None

@@ -1,0 +1,1 @@
+"""Model fitting, tests, intervals and metrics."""

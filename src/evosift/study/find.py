@@ -1,0 +1,176 @@
+"""The whole study of one outcome: the model, and how far to trust it."""
+
+import itertools
+from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from evosift.data import linkage
+from evosift.data.binning import Binned
+from evosift.data.dataset import Dataset
+from evosift.errors import InputError
+from evosift.estimators.rule_models import RuleClassifier, RuleRegressor, rule_estimator
+from evosift.outcomes.kinds import Task
+from evosift.stats.folds import Folds
+from evosift.study.association import MOST_STAND_INS, Giveaway, find_giveaways, find_stand_ins
+from evosift.study.cells import tabulate
+from evosift.study.finding import Finding
+from evosift.study.intake import study_dataset
+from evosift.study.power import detectable_effects
+from evosift.study.validation import validate
+
+
+def find(
+    X: Any,
+    y: Any,
+    groups: Any = None,
+    *,
+    sample_weight: Any = None,
+    covariates: Sequence[Hashable] | None = None,
+    task: Task = "auto",
+    max_conditions: int = 10,
+    effort: float = 1.0,
+    max_time: float | None = None,
+    checkpoint: str | Path | None = None,
+    n_jobs: int | None = None,
+    random_state: int = 0,
+    progress: Callable[[int, int], None] | None = None,
+) -> Finding:
+    """Fit a rule model, and repeat the whole fit in five outer folds to see how well it holds up.
+
+    Parameters
+    ----------
+    X, y
+        A table as it is, or `Genotypes`; and the outcome. Rows with no outcome are left out.
+    groups
+        Each row's patient, family or site. A group is never split, and its rows count for less.
+    sample_weight
+        Sampling weights, used in the fit and in the held-out figures.
+    covariates
+        Columns of X to adjust for: the finding is what adds to them.
+    task
+        "classes" or "number" settles how a numeric outcome is read.
+    max_conditions, effort, checkpoint, n_jobs
+        As for `RuleClassifier`. Only the fit on all rows is checkpointed.
+    max_time
+        Seconds for all the searches together, shared evenly among them.
+    random_state
+        The same seed gives the same result, whatever `n_jobs`.
+    progress
+        Called with the work done and its total. Their ratio only grows; their unit can change.
+    """
+    if not isinstance(random_state, int | np.integer) or random_state < 0:
+        raise InputError(f"the seed must be a whole number, 0 or more, not {random_state!r}")
+    if max_time is not None and not (isinstance(max_time, Real) and max_time > 0):
+        raise InputError(f"max_time must be a number of seconds above 0, not {max_time!r}")
+    dataset = study_dataset(X, y, groups, sample_weight, covariates, task)
+    outcome, folds = dataset.outcome, dataset.folds(random_state)
+    binned = Binned.from_table(dataset.table) if dataset.source.variants is None else None
+    suspects = [] if binned is None else find_giveaways(binned, outcome, folds)
+    suspects = [suspect for suspect in suspects if suspect.column not in dataset.covariates]
+    fits = (len(folds) + 1) * (2 if 0 < len(suspects) < dataset.searched_columns else 1)
+    done = itertools.count(1)
+    study = _Study(
+        folds=folds,
+        settings={
+            "seed": int(random_state),
+            "task": outcome.task,
+            "covariates": list(dataset.covariates),
+            "max_conditions": max_conditions,
+            "effort": effort,
+            "max_time": max_time,
+        },
+        seconds_each=None if max_time is None else max_time / fits,
+        n_jobs=n_jobs,
+        advance=lambda: progress(next(done), fits) if progress else None,
+        scanned=lambda tested, tests: progress(tested, tests * fits) if progress else None,
+    )
+    finding = study.run(dataset, binned, checkpoint)
+    return study.add_giveaways(finding, dataset, suspects) if suspects and finding.features else finding
+
+
+@dataclass(frozen=True)
+class _Study:
+    folds: Folds
+    settings: dict[str, Any]
+    seconds_each: float | None
+    n_jobs: int | None
+    advance: Callable[[], None]
+    scanned: Callable[[int, int], None]
+    """Progress within the first fit, if it scans genotypes."""
+
+    def run(self, dataset: Dataset, binned: Binned | None, checkpoint: str | Path | None) -> Finding:
+        estimator = rule_estimator(
+            dataset.outcome,
+            max_conditions=self.settings["max_conditions"],
+            covariates=list(dataset.covariates) or None,
+            effort=self.settings["effort"],
+            max_time=self.seconds_each,
+            checkpoint=checkpoint,
+            n_jobs=self.n_jobs,
+            random_state=self.settings["seed"],
+        )._fit_dataset(dataset, self.scanned)
+        self.advance()
+        finding = self._describe(estimator, dataset)
+        # An interruption from here on still leaves the model.
+        with suppress(KeyboardInterrupt):
+            if not estimator.interrupted_:
+                codes = None if binned is None else binned.codes
+                return replace(
+                    finding,
+                    held_out=validate(
+                        estimator, dataset, codes, self.folds, self.settings["seed"], self.advance
+                    ),
+                    stand_ins=self._stand_ins(dataset, binned, finding.features),
+                )
+        return replace(finding, interrupted=True)
+
+    def add_giveaways(self, finding: Finding, dataset: Dataset, suspects: list[Giveaway]) -> Finding:
+        finding = replace(finding, giveaways=tuple(suspects))
+        rest = dataset.without([suspect.column for suspect in suspects])
+        if finding.interrupted or not rest.searched_columns:
+            return finding
+        try:
+            second = self.run(rest, Binned.from_table(rest.table), checkpoint=None)
+        except KeyboardInterrupt:
+            return replace(finding, interrupted=True)
+        return replace(finding, without_giveaways=second, interrupted=second.interrupted)
+
+    def _describe(self, estimator: RuleClassifier | RuleRegressor, dataset: Dataset) -> Finding:
+        model, units, columns = estimator.fit_.model, self.folds.unit_count, dataset.searched_columns
+        notes = tuple(
+            dict.fromkeys([*dataset.notes, *estimator.fit_.notes, *dataset.source.describe(model.features)])
+        )
+        outcome, weights = dataset.outcome, dataset.weights
+        groups = None if dataset.groups is None else len(np.unique(dataset.groups))
+        finding = Finding(
+            estimator, outcome, weights, groups, columns, dataset.left_out, notes, self.settings
+        )
+        if model.features:
+            table = dataset.source.read(model.columns)
+            return replace(finding, cells=tabulate(model, table, outcome, weights))
+        if estimator.fit_.partial:
+            # A search that was cut short could have missed an effect of any size.
+            return finding
+        # Unequal weights waste rows, by Kish's formula.
+        efficiency = 1.0 if weights is None else weights.mean() ** 2 / (weights**2).mean()
+        effects = detectable_effects(outcome, units * efficiency, columns)
+        scanned = estimator.fit_.exhaustive
+        return replace(finding, detectable=tuple(effect for effect in effects if effect.columns <= scanned))
+
+    def _stand_ins(
+        self, dataset: Dataset, binned: Binned | None, features: list[Hashable]
+    ) -> dict[Hashable, dict[Hashable, float]]:
+        if binned is not None:
+            found = find_stand_ins(binned, features, self.folds)
+        elif (variants := dataset.source.variants) is not None:
+            linked = {
+                name: linkage.stand_ins(variants, name).drop(features, errors="ignore") for name in features
+            }
+            found = {name: r2.head(MOST_STAND_INS).to_dict() for name, r2 in linked.items()}
+        return {name: others for name, others in found.items() if others}

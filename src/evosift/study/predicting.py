@@ -1,0 +1,115 @@
+"""A model applied to a file: the file's own columns, with the predictions beside them."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from evosift.data.table import UNSEEN, Column, Table
+from evosift.errors import InputError
+from evosift.io.cells.columns import Kind
+from evosift.io.formats.tables import open_table
+from evosift.io.names import find_columns, refuse_repeated
+from evosift.io.settings import ReadOptions
+from evosift.rules.model import Model
+from evosift.wording import counted, listed, named, quoted
+
+
+class Predicted(NamedTuple):
+    frames: Iterable[pd.DataFrame]  # some rows at a time
+    notes: list[str]
+
+
+@contextmanager
+def predict_table(model: Model, path: str | os.PathLike[str], settings: ReadOptions) -> Iterator[Predicted]:
+    """Go through the file twice: for the model's columns, read whole, and then to pass every column on.
+
+    So any error comes before any output, and no row is read differently for being in another chunk.
+    """
+    names = [str(column.name) for column in model.columns]
+    with open_table(path, settings, names) as table:
+        places = find_columns(names, table.names)
+        if len(set(places)) < len(places):
+            raise InputError(f"the model needs each of {listed(names)}, but the file has one column for two")
+        for place in places:
+            refuse_repeated(table.names[place], table.repeated)
+        expected = {
+            place: (_kind(column), column.levels) for place, column in zip(places, model.columns, strict=True)
+        }
+        # With no other column, a row's place is all that identifies it, so even an empty one is kept.
+        table.keeps_empty_rows = len(places) == len(table.names)
+        needed = table.read(places, expected)
+        needed.columns = pd.Index([column.name for column in model.columns], dtype="O", tupleize_cols=False)
+        predictions, notes = _predict(model, needed)
+        renamed = _make_room(table.names, predictions.columns)
+        notes += [
+            f"The file's own column {quoted(old)} is now {quoted(new)}." for old, new in renamed.items()
+        ]
+        yield Predicted(_beside(table.written(), predictions, renamed), needed.attrs["notes"] + notes)
+
+
+def predict_genotypes(model: Model, path: Path, pheno: Path | None) -> Predicted:
+    """Variants are counted by the model's alleles, whichever way the file has them."""
+    from evosift.io.genotype_files import read_genotypes
+
+    genotypes = read_genotypes(path, pheno=pheno, keep_all=True)
+    alleles = {str(column.name): column.alleles for column in model.columns if column.alleles}
+    others = [column.name for column in model.columns if not column.alleles]
+    if unknown := [name for name in others if name in genotypes.columns]:
+        raise InputError(f"the model does not record which allele it counts for {listed(unknown)}")
+    if absent := [name for name in others if name not in genotypes.people]:
+        raise InputError(f"the model also needs the {named('column', absent)}; give a file with `pheno=`")
+    parts = [genotypes.recoded(alleles), genotypes.people[others]]
+    predictions, notes = _predict(model, pd.concat([part.reset_index(drop=True) for part in parts], axis=1))
+    return Predicted(_beside([genotypes.samples], predictions, {}), [*genotypes.notes, *notes])
+
+
+def _kind(column: Column) -> Kind:
+    return "answers" if column.kind == "category" or column.kind == "ordered" else column.kind
+
+
+def _predict(model: Model, frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+    table = Table.matching(frame, model.columns)
+    return pd.DataFrame(model.outcome.output_columns(model.scores(table))), _account(table, frame)
+
+
+def _account(table: Table, frame: pd.DataFrame) -> list[str]:
+    is_text = np.array([column.is_text for column in table.columns], dtype=bool)
+    gaps, unseen = np.isnan(table.values), (table.values == UNSEEN) & is_text[:, None]
+    notes = [
+        f"Predicted {counted(table.rows, 'row')}: {gaps.any(axis=0).sum():,} had gaps and "
+        f"{unseen.any(axis=0).sum():,} had unseen answers in the columns that the model uses."
+    ]
+    for column, rows in zip(table.columns, unseen, strict=True):
+        if rows.any():
+            answers = listed(frame[column.name][rows].unique())
+            notes.append(f"In column {quoted(column.name)}, not seen in training: {answers}.")
+    return notes
+
+
+def _make_room(names: list[str], added: Iterable[str]) -> dict[str, str]:
+    """New names for the file's columns that are called as the predictions are."""
+    renamed = {}
+    for name in set(added).intersection(names):
+        renamed[name] = name
+        while renamed[name] in names:
+            renamed[name] = "earlier " + renamed[name]
+    return dict(sorted(renamed.items()))
+
+
+def _beside(
+    frames: Iterable[pd.DataFrame], predictions: pd.DataFrame, renamed: dict[str, str]
+) -> Iterator[pd.DataFrame]:
+    start = 0
+    for frame in frames:
+        rows = predictions.iloc[start : start + len(frame)]
+        start += len(frame)
+        if len(rows) < len(frame):
+            break
+        yield pd.concat([frame.rename(columns=renamed), rows.set_axis(frame.index)], axis=1)
+    if start != len(predictions):
+        raise InputError("the file changed while it was being read")
