@@ -31,6 +31,8 @@ class Dataset:
     left_out: dict[Hashable, str] = field(default_factory=dict)
     """The reason for each column that is not searched."""
     notes: tuple[str, ...] = ()
+    nuisance: np.ndarray | None = None
+    """Variables by rows that findings must add to, but that are no part of the model."""
 
     @classmethod
     def checked(
@@ -69,9 +71,16 @@ class Dataset:
             name: why for name, why in unusable_columns(data.table).items() if name not in data.covariates
         }
         source = data.source.without(left_out)
-        repeats = repeat_groups(source.fingerprint)
+        structure = source.structure()
         return replace(
-            data, source=source, outcome=data.outcome.narrowed(), repeats=repeats, left_out=left_out
+            data,
+            source=source,
+            outcome=data.outcome.narrowed(),
+            groups=merge_groups(data.groups, structure.families),
+            repeats=repeat_groups(source.fingerprint),
+            left_out=left_out,
+            notes=(*data.notes, *structure.notes),
+            nuisance=structure.nuisance,
         )
 
     def __len__(self) -> int:
@@ -110,6 +119,7 @@ class Dataset:
             outcome=self.outcome.take(rows),
             groups=groups,
             weights=_taken(self.weights, rows),
+            nuisance=None if self.nuisance is None else self.nuisance[:, rows],
             repeats=repeats if repeats is not None and repeats.max() < len(rows) - 1 else None,
         )
 

@@ -14,6 +14,16 @@ from evosift.errors import require_columns
 from evosift.io.genotypes import Genotypes
 
 
+@dataclass(frozen=True)
+class Structure:
+    """What the columns themselves show of how the rows are related."""
+
+    nuisance: np.ndarray | None = None
+    """Variables by rows that findings must add to, but that a prediction will not have."""
+    families: np.ndarray | None = None
+    notes: tuple[str, ...] = ()
+
+
 class ColumnSource(ABC):
     X: Any
     """The columns in the form that the user gave."""
@@ -55,6 +65,9 @@ class ColumnSource(ABC):
     @abstractmethod
     def read(self, columns: Sequence[Column]) -> Table:
         """The rows as a model with these columns sees them."""
+
+    def structure(self) -> Structure:
+        return Structure()
 
     def describe(self, names: Sequence[Hashable]) -> list[str]:
         """What a reader must know to interpret these columns."""

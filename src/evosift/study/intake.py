@@ -35,7 +35,7 @@ def study_dataset(
         notes.append(
             f"The numbers in {outcome.name!r} were read as classes; `task='number'` reads them as a scale."
         )
-    dataset = replace(given.prepared(), notes=tuple(notes))
+    dataset = replace(given, notes=tuple(notes)).prepared()
     if not dataset.searched_columns:
         reasons = "".join(f"; {name!r}: {why}" for name, why in list(dataset.left_out.items())[:3])
         raise InputError(f"there is no column to search{reasons}")
