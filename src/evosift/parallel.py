@@ -1,9 +1,10 @@
 """Running independent tasks on the threads that `n_jobs` asks for, or on a Dask cluster."""
 
+import sys
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import Context, ContextVar
 from functools import partial
 from itertools import islice
@@ -63,9 +64,9 @@ def map_tasks(
     run = partial(function, shared)
     workers = count_workers(n_jobs)
     if _client.get() is not None:
-        results = _on_cluster(_client.get(), run, iter(tasks), workers)
+        results = _on_cluster(_client.get(), _configured(run), iter(tasks), workers)
     elif workers > 1:
-        results = _on_threads(run, iter(tasks), workers)
+        results = _on_threads(_configured(run), iter(tasks), workers)
     else:
         results = (run(task) for task in tasks)
     try:
@@ -75,6 +76,19 @@ def map_tasks(
             yield result
     finally:
         results.close()
+
+
+def _configured(run: Callable[[Task], Result]) -> Callable[[Task], Result]:
+    """Give `run` this thread's scikit-learn settings. They cannot have been set unless it was imported."""
+    sklearn = sys.modules.get("sklearn")
+    return run if sklearn is None else partial(_run_configured, sklearn.get_config(), run)
+
+
+def _run_configured(settings: dict[str, Any], run: Callable[[Task], Result], task: Task) -> Result:
+    # A Dask worker has not imported it unless the task needs it.
+    sklearn = sys.modules.get("sklearn")
+    with nullcontext() if sklearn is None else sklearn.config_context(**settings):
+        return run(task)
 
 
 def _on_threads(run: Callable[[Task], Result], tasks: Iterator[Task], workers: int) -> Generator[Result]:

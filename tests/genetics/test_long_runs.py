@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from distributed import Client, LocalCluster
 from pandas.testing import assert_frame_equal
+from sklearn import config_context, get_config
 from sklearn.tree import DecisionTreeClassifier
 
 from evosift import GeneticSelector, InputError, cluster, scan
@@ -119,6 +120,18 @@ def test_abandoned_work_stops_at_every_depth():
     assert next(results)
     results.close()
     assert stopped.wait(30)
+
+
+def test_threads_keep_scikit_learns_configuration_at_every_depth():
+    def setting(*_):
+        return get_config()["transform_output"]
+
+    def nested(*_):
+        return {setting(), *map_tasks(setting, None, range(3), 2)}
+
+    with config_context(transform_output="pandas"):
+        assert list(map_tasks(nested, None, range(3), 2)) == [{"pandas"}] * 3
+    assert list(map_tasks(nested, None, range(3), 2)) == [{"default"}] * 3
 
 
 @pytest.fixture(scope="module")
