@@ -1,7 +1,9 @@
-"""A fitted model: a sum of points, one for each rule that holds."""
+"""A fitted model: a sum of points, for rules that hold and for units of amounts."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass
+from functools import reduce
+from operator import mul
 from typing import Literal
 
 import numpy as np
@@ -9,6 +11,7 @@ import numpy as np
 from evosift.data.table import Column, Table
 from evosift.outcomes.base import Label, Outcome
 from evosift.outcomes.kinds import saved_outcome
+from evosift.rules.amounts import Amount
 from evosift.rules.expression import Rule, columns_of, holds
 
 Points = tuple[float, ...]
@@ -18,35 +21,50 @@ Standing = Literal["established", "tentative", "covariate"]
 
 @dataclass(frozen=True)
 class Case:
+    """Points for the rows where a rule holds."""
+
     rule: Rule
     points: Points
 
-
-@dataclass(frozen=True)
-class Term:
-    """One rule with its points, or a table: several cases of which at most one holds for a row."""
-
-    cases: tuple[Case, ...]
-    standing: Standing
-    evidence: float = 0.0
-    """The bits that it adds to the terms before it, after paying for its own search."""
-
     @property
     def features(self) -> list[Hashable]:
-        return columns_of(*(case.rule for case in self.cases))
+        return columns_of(self.rule)
+
+    def units(self, table: Table) -> np.ndarray:
+        return holds(self.rule, table)
 
 
 @dataclass(frozen=True)
 class Slope:
-    """Points for each unit by which a numeric covariate exceeds `low`, up to `high`. A gap gets none."""
+    """Points for each unit of an amount, or of the product of two; perhaps only `within` some rows."""
 
-    column: Hashable
-    low: float
-    high: float
+    factors: tuple[Amount, ...]
     points: Points
+    within: Rule | None = None
+
+    @property
+    def features(self) -> list[Hashable]:
+        names = [name for factor in self.factors for name in factor.formula.mentions]
+        return list(dict.fromkeys(names + (columns_of(self.within) if self.within else [])))
 
     def units(self, table: Table) -> np.ndarray:
-        return np.nan_to_num(np.clip(table[self.column], self.low, self.high) - self.low)
+        product = reduce(mul, (factor.units(table) for factor in self.factors))
+        return product * holds(self.within, table) if self.within else product
+
+
+@dataclass(frozen=True)
+class Term:
+    """Lines that are judged together: one rule or slope, a table's cells, or the two bends of a U."""
+
+    cases: tuple[Case | Slope, ...]
+    """At most one of those that are a `Case` holds for a row."""
+    standing: Standing
+    evidence: float = 0.0
+    """The bits that it adds to the other established terms, after paying for its own search."""
+
+    @property
+    def features(self) -> list[Hashable]:
+        return list(dict.fromkeys(name for case in self.cases for name in case.features))
 
 
 @dataclass(frozen=True)
@@ -58,7 +76,6 @@ class Model:
     """None for a numeric outcome."""
     intercept: Points
     terms: tuple[Term, ...] = ()
-    slopes: tuple[Slope, ...] = ()
 
     @property
     def outcome(self) -> Outcome:
@@ -73,14 +90,18 @@ class Model:
         """The columns of the findings; empty when nothing was found."""
         return list(dict.fromkeys(name for term in self.findings for name in term.features))
 
+    @property
+    def established(self) -> list[Hashable]:
+        """The columns that are proven to matter."""
+        proven = {name for term in self.terms if term.standing == "established" for name in term.features}
+        return [name for name in self.features if name in proven]
+
     def scores(self, table: Table) -> np.ndarray:
-        """Each row's totals, added in order: the intercept, the terms' cases, then the slopes."""
+        """Each row's totals, added in order: the intercept, then each term's cases."""
         totals = np.tile(np.array(self.intercept, float), (table.rows, 1))
         for term in self.terms:
             for case in term.cases:
-                totals += np.outer(holds(case.rule, table), case.points)
-        for slope in self.slopes:
-            totals += np.outer(slope.units(table), slope.points)
+                totals += np.outer(case.units(table), case.points)
         return totals
 
     def predictions(self, table: Table) -> np.ndarray:
@@ -102,6 +123,19 @@ class Candidate:
     error: float
     """On the training rows, so optimistic: the share misclassified, or the root mean squared error."""
     evidence: float
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    """What the search says of each column that it weighed, in parallel tuples."""
+
+    columns: tuple[Hashable, ...] = ()
+    evidence: tuple[float, ...] = ()
+    """The bits that the column adds to the established terms without it, after paying for the search."""
+    p_values: tuple[float, ...] = ()
+    """The same test's p-value, not corrected for the search."""
+    stand_ins: tuple[tuple[Hashable, Hashable, float], ...] = ()
+    """A model's column, another that could take its place, and the share of variation explained."""
 
 
 @dataclass(frozen=True)
@@ -127,6 +161,7 @@ class Fit:
     """Every combination of up to this many columns was scanned."""
     missing: tuple[str, ...] = ()
     """The user's codes for a gap in the file, which `evosift predict` applies again."""
+    verdicts: Verdicts = Verdicts()
 
     @property
     def model(self) -> Model:

@@ -1,0 +1,64 @@
+"""The numbers that a slope multiplies. Each is finite for every row, whatever the row holds."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+import numpy as np
+
+from evosift.data.table import UNSEEN, Table
+from evosift.rules.expression import Rule, Variable, conditions, total
+
+
+@dataclass(frozen=True)
+class Formula:
+    """`(added - subtracted) / divisor`, most often one column alone. A rule counts 1 where it holds.
+
+    A date, or an ordered category with its place in `levels` as its value, only ever stands alone.
+    """
+
+    added: tuple[Variable | Rule, ...]
+    subtracted: tuple[Variable, ...] = ()
+    divisor: Variable | None = None
+
+    @property
+    def mentions(self) -> list[Hashable]:
+        """Each mention of a column."""
+        names: list[Hashable] = []
+        for part in (*self.added, *self.subtracted, *([self.divisor] if self.divisor else [])):
+            names += [part.column] if isinstance(part, Variable) else [name for name, _ in conditions(part)]
+        return names
+
+    def values(self, table: Table) -> np.ndarray:
+        """NaN where a column has a gap or an unseen category, or the divisor is not above 0."""
+        first = self.added[0]
+        with np.errstate(all="ignore"):
+            values = total(self.added, table) - total(self.subtracted, table)
+            if self.divisor:
+                values /= np.where(table[self.divisor.column] > 0, table[self.divisor.column], np.nan)
+        if isinstance(first, Variable) and table.column(first.column).is_text:
+            values[values == UNSEEN] = np.nan
+        return values
+
+
+@dataclass(frozen=True)
+class Amount:
+    """How many steps of `per` a formula lies from `origin`. It is flat outside `low` to `high`.
+
+    A plain slope has `origin` 0, a bend above a knot has it at `low`, and a bend below a knot has it at
+    `high`, with a negative `per`. The factors of a product have it near their middle.
+    """
+
+    formula: Formula
+    low: float
+    high: float
+    typical: float
+    """What a gap counts as; from `low` to `high`."""
+    origin: float = 0.0
+    per: float = 1.0
+    is_logarithmic: bool = False
+    """Whether it counts doublings from `origin` instead; `low` and `origin` are then above 0."""
+
+    def units(self, table: Table) -> np.ndarray:
+        values = self.formula.values(table)
+        values = np.where(np.isnan(values), self.typical, values.clip(self.low, self.high))
+        return np.log2(values / self.origin) if self.is_logarithmic else (values - self.origin) / self.per
