@@ -7,8 +7,9 @@ import pandas as pd
 from hypothesis import strategies as st
 
 from evosift.data.table import Column, as_date
+from evosift.rules.amounts import Amount, Formula
 from evosift.rules.expression import RELATIONS, And, Compare, Missing, Not, OneOf, Or, Variable
-from evosift.rules.model import Candidate, Case, Fit, Model, Slope, Term
+from evosift.rules.model import Candidate, Case, Fit, Model, Slope, Term, Verdicts
 
 NAMES = [
     *["age", "order", "in", "dose [mg]", 'say "hi"', "it's", "a`b", "=1+1", "$x$", "<b>", "größe", "a.b"],
@@ -73,6 +74,34 @@ def rules(columns, cuts):
     return leaves | joined(leaves | joined(leaves))
 
 
+def formulas(columns, cuts):
+    first, second, truth, date, _, ordered = (Variable(column.name) for column in columns)
+    numbers, tests = st.sampled_from([first, second, truth]), rules(columns, cuts)
+
+    def several(parts, fewest):
+        return st.lists(parts, min_size=fewest, max_size=2).map(tuple)
+
+    return st.one_of(
+        st.sampled_from([first, second, truth, date, ordered]).map(lambda alone: Formula((alone,))),
+        st.builds(Formula, several(numbers | tests, 1), several(numbers, 0), st.none() | numbers),
+        st.builds(Formula, several(tests, 1)),
+    )
+
+
+@st.composite
+def amounts(draw, formula, columns):
+    is_date = formula.column == columns[3].name
+    marks = SECONDS if is_date else st.sampled_from([-1.5, 0.0, 0.1, 0.25, 1.0, 2.0, 30.0])
+    low, typical, high = sorted(draw(st.tuples(marks, marks, marks)))
+    origin = draw(st.sampled_from([low, high, 0.0, 1.0]) | marks)
+    if not is_date and min(low, origin) > 0 and draw(st.booleans()):
+        return Amount(formula, low, high, typical, origin, is_logarithmic=True)
+    steps = [86400.0, 30 * 86400.0, 3600.0] if is_date else [1.0, 10.0, 0.1]
+    return Amount(
+        formula, low, high, typical, origin, draw(st.sampled_from(steps)) * draw(st.sampled_from([1, -1]))
+    )
+
+
 @st.composite
 def models_with_rows(draw):
     described, classes = draw(columns()), draw(st.sampled_from(CLASSES))
@@ -82,18 +111,15 @@ def models_with_rows(draw):
     for rule in draw(st.lists(rules(described, st.sampled_from(cuts)), max_size=4)):
         cases = [rule, Not(rule)] if draw(st.booleans()) else [rule]
         terms.append(Term(tuple(Case(case, draw(points)) for case in cases), "established", 5.0))
-    slopes = [
-        Slope(described[0].name, -1.5, 2.0, draw(points)),
-        Slope(described[3].name, 1584181799.0, 1584181802.0, draw(points)),
-    ]
-    model = Model(
-        described,
-        "the outcome",
-        classes,
-        draw(points),
-        tuple(terms),
-        tuple(slopes[: draw(st.integers(0, 2))]),
-    )
+    for formula in draw(st.lists(formulas(described, st.sampled_from(cuts)), max_size=3)):
+        own = amounts(formula, described)
+        other = formulas(described, st.sampled_from(cuts)).flatmap(lambda one: amounts(one, described))
+        within = st.none() | rules(described, st.sampled_from(cuts))
+        slopes = st.builds(Slope, st.tuples(own) | st.tuples(own, other), points, within)
+        cases = draw(st.lists(slopes, min_size=1, max_size=2))
+        gap = [Case(Missing(formula.mentions[0]), draw(points))] * draw(st.booleans())
+        terms.append(Term((*cases, *gap), draw(st.sampled_from(["tentative", "covariate"])), 1.0))
+    model = Model(described, "the outcome", classes, draw(points), tuple(draw(st.permutations(terms))))
     rng = np.random.default_rng(draw(st.integers(0, 1000)))
     return model, pd.DataFrame({column.name: cells(column, cuts, rng) for column in described})
 
@@ -119,4 +145,6 @@ def cells(column, cuts, rng, rows=40):
 def as_fit(model):
     empty = Model((), model.target, model.classes, model.intercept)
     front = (Candidate(empty, 0, 0.5, -math.inf), Candidate(model, 3, 0.1, 20.0))
-    return Fit(front, 1, 20.0, tuple(column.name for column in model.columns))
+    names = tuple(column.name for column in model.columns)
+    verdicts = Verdicts(names, (-math.inf,) * len(names), (0.5,) * len(names), ((names[0], "twin", 0.9),))
+    return Fit(front, 1, 20.0, names, verdicts=verdicts)

@@ -43,6 +43,19 @@ def expected(model, frame):
     return labels, shares[:, 1] if len(model.classes) == 2 else shares.max(axis=1)
 
 
+def assert_same(found, model, frame):
+    """To the bit, but for logarithms, whose last bit differs between libraries and can tip a tie."""
+    labels, _ = expected(model, frame)
+    if not any(amount.is_logarithmic for amount in model.amounts):
+        assert found == labels
+    elif model.classes is None:
+        assert found == pytest.approx(labels, rel=1e-9, abs=1e-6)
+    else:
+        shares = np.sort(model.predictions(Table.matching(frame, model.columns)))
+        clear = np.flatnonzero(shares[:, -1] - shares[:, -2] > 1e-6)
+        assert [found[row] for row in clear] == [labels[row] for row in clear]
+
+
 def load_rows(connection, model, frame):
     names = ['"' + str(column.name).replace('"', '""') + '"' for column in model.columns]
     types = [SQL_TYPES.get(column.kind, "TEXT") for column in model.columns]
@@ -63,19 +76,19 @@ def run_sql(connection, expression):
 
 
 def check_sql(connection, dialect, model, frame):
-    labels, shares = expected(model, frame)
+    _, shares = expected(model, frame)
     load_rows(connection, model, frame)
-    assert run_sql(connection, to_sql(model, dialect)) == labels
-    if model.classes:
-        np.testing.assert_allclose(run_sql(connection, to_sql(model, dialect, True)), shares, rtol=1e-9)
+    assert_same(run_sql(connection, to_sql(model, dialect)), model, frame)
+    # SQL bounds a total at 700, which no fitted log-odds comes near.
+    if model.classes and np.abs(model.scores(Table.matching(frame, model.columns))).max() < 700:
+        np.testing.assert_allclose(run_sql(connection, to_sql(model, dialect, True)), shares, atol=1e-9)
 
 
 def check_python(model, frame):
-    labels, _ = expected(model, frame)
     module = {}
     exec(to_python(model), module)
     for rows in (records(frame), frame.to_dict("records")):
-        assert list(map(module["predict"], rows)) == labels
+        assert_same(list(map(module["predict"], rows)), model, frame)
     if model.classes:
         shares = [list(module["predict_proba"](row).values()) for row in records(frame)]
         np.testing.assert_allclose(shares, model.predictions(Table.matching(frame, model.columns)))
@@ -91,7 +104,10 @@ def check_printed(model, frame):
             ]
     labels, _ = expected(model, frame)
     found = [by_hand.predict(format_model(model), row) for row in records(frame.rename(columns=str))]
-    assert found == (labels if model.classes else pytest.approx(labels, abs=1e-5))
+    if model.classes:
+        assert_same(found, model, frame)
+    else:
+        assert found == pytest.approx(labels, abs=1e-5)
 
 
 def check_file(model, frame, path):

@@ -19,6 +19,7 @@ from evosift.rules.python import to_python
 from evosift.rules.saving import dump_fit, load_fit, save_fit
 from evosift.rules.sql import to_sql
 from tests.export.random_models import as_fit
+from tests.export.test_printing import EVERY_FORM
 
 # Never rewrite this file: every later release must open it. A new format version gets a new sample.
 SAMPLE = Path(__file__).with_name("model_version_1.json")
@@ -39,6 +40,8 @@ def test_the_sample_of_version_1_opens_and_predicts():
     table = Table.matching(rows, model.columns)
     assert model.scores(table)[:, 0].tolist() == [-2 + 2 + 0.5 + 1.5 + 20 / 64, -2 + 0.5 + 10 / 64, -2 + 0.75]
     assert model.columns[-1].alleles == ("A", "G")
+    assert "+0.015625  for each 1 of age above 20  [covariate]" in format_model(model)
+    assert json.loads(dump_fit(load_fit(SAMPLE)))["version"] == 2
 
 
 def test_names_and_numbers_keep_their_types(tmp_path):
@@ -70,7 +73,8 @@ def test_what_could_not_be_opened_is_not_saved():
         (lambda text: text[:200], "not JSON"),
         (lambda text: "[" * 100_000, "not JSON"),
         (lambda text: '{"features": []}', "not an evosift model"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "version 2.*newer evosift"),
+        (lambda text: text.replace('"version": 1', '"version": 3'), "version 3.*newer evosift"),
+        (lambda text: text.replace('"slopes"', '"slants"'), "not laid out as version 1"),
         (lambda text: text.replace('"chosen": 1', '"chosen": 5'), "chosen row"),
         (lambda text: text.replace('"name": "sleep"', '"name": "nap"'), "'sleep', which it does not list"),
         (lambda text: text.replace('">="', '"); import os"'), "damaged: at .*relation"),
@@ -114,7 +118,8 @@ VALUES = [
 @settings(max_examples=300)
 @given(st.data())
 def test_any_changed_value_is_refused_or_still_works(tmp_path_factory, data):
-    text, path = SAMPLE.read_text(), tmp_path_factory.getbasetemp() / "changed.json"
+    text = data.draw(st.sampled_from([SAMPLE.read_text(), dump_fit(as_fit(EVERY_FORM))]))
+    path = tmp_path_factory.getbasetemp() / "changed.json"
     start, end = data.draw(st.sampled_from([match.span() for match in re.finditer(r'"[^"]*"|[-\w.]+', text)]))
     path.write_text(text[:start] + json.dumps(data.draw(st.sampled_from(VALUES))) + text[end:])
     try:

@@ -7,6 +7,7 @@ import pytest
 import evosift
 from evosift.study.comparison import compare
 from evosift.study.selection import select_columns
+from tests.report.test_terms import with_every_form
 
 
 @pytest.fixture(scope="session")
@@ -39,6 +40,7 @@ def results(awkward):
     rule = evosift.find(X, y)
     return {
         "rule": rule,
+        "slopes": with_every_form(rule),
         "interrupted": replace(rule, held_out=None, interrupted=True),
         "nothing": evosift.find(X, y.sample(frac=1, random_state=0)),
         "giveaway": evosift.find(X.assign(later=y), y),

@@ -11,7 +11,17 @@ from evosift.report import figures
 from evosift.report.page import render_report
 from evosift.rules.card import model_card
 
-KINDS = ["rule", "interrupted", "nothing", "giveaway", "number", "classes", "selection", "comparison"]
+KINDS = [
+    "rule",
+    "slopes",
+    "interrupted",
+    "nothing",
+    "giveaway",
+    "number",
+    "classes",
+    "selection",
+    "comparison",
+]
 
 # Text that reaches past the window, or past the edge of its figure.
 CLIPPED = """() => [...document.querySelectorAll("main :not(svg *), svg text")].filter(element => {
@@ -66,8 +76,8 @@ def test_the_page_ignores_and_keeps_the_users_matplotlib_settings(results):
 @pytest.mark.parametrize("name", figures.__all__)
 def test_a_figure_draws_on_the_axes_that_it_is_given(results, name):
     ax = Figure().add_subplot()
-    assert getattr(figures, name)(results["rule"], ax) is ax
-    assert ax.has_data() or ax.patches
+    assert getattr(figures, name)(results["slopes" if name == "plot_terms" else "rule"], ax) is ax
+    assert ax.has_data() or ax.patches or ax.child_axes
     ax.figure.draw_without_rendering()
 
 

@@ -180,7 +180,7 @@ def test_covariates_stay_in_the_model_and_findings_add_to_them():
     y = (X.age - 50) / 12 + (X.site == "east") + 2 * (X.v1 ^ X.v2) + rng.logistic(size=2000) > 1.3
     model = RuleClassifier(covariates=["age", "site"], random_state=0).fit(X, y)
     assert set(model.features_) == {"v1", "v2"}
-    assert "for each unit of age" in model.rule_
+    assert "for each 1 of age" in model.rule_
     assert roc_auc_score(y, model.predict_proba(X)[:, 1]) > 0.83
 
 

@@ -9,6 +9,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from evosift.errors import InputError
 from evosift.report.cell_figures import plot_alone, plot_cells
 from evosift.report.drawing import BLUE, FAINT, MUTED, ORANGE, Bar, chart, draw_bars, legend
+from evosift.report.term_figure import plot_terms
 from evosift.stats.curves import FALSE_POSITIVE_RATES, calibration, mean_roc
 from evosift.stats.evidence import THRESHOLD
 from evosift.study.finding import Finding
@@ -22,6 +23,7 @@ __all__ = [
     "plot_progress",
     "plot_roc",
     "plot_stability",
+    "plot_terms",
 ]
 MOST_BARS = 15
 

@@ -13,6 +13,7 @@ from evosift.study.finding import Finding
 def finding_context(finding: Finding) -> dict[str, Any]:
     held_out, cells, found = finding.held_out, finding.cells, bool(finding.features)
     is_drawn = {
+        figures.plot_terms: bool(finding.shapes),
         figures.plot_cells: cells is not None and len(cells.axes) > 1,
         figures.plot_alone: cells is not None,
         figures.plot_roc: found and held_out is not None and "auc" in held_out.model,

@@ -28,6 +28,18 @@ class Formula:
             names += [part.column] if isinstance(part, Variable) else [name for name, _ in conditions(part)]
         return names
 
+    @property
+    def column(self) -> Hashable | None:
+        """The name of the column, if it stands alone."""
+        first, *others = self.added
+        is_alone = not (others or self.subtracted or self.divisor)
+        return first.column if is_alone and isinstance(first, Variable) else None
+
+    @property
+    def is_count(self) -> bool:
+        """Whether it only counts the rules that hold, and so never meets a gap."""
+        return not (self.subtracted or self.divisor or any(isinstance(part, Variable) for part in self.added))
+
     def values(self, table: Table) -> np.ndarray:
         """NaN where a column has a gap or an unseen category, or the divisor is not above 0."""
         first = self.added[0]
@@ -59,6 +71,9 @@ class Amount:
     """Whether it counts doublings from `origin` instead; `low` and `origin` are then above 0."""
 
     def units(self, table: Table) -> np.ndarray:
-        values = self.formula.values(table)
+        return self.units_at(self.formula.values(table))
+
+    def units_at(self, values: np.ndarray) -> np.ndarray:
+        """For given values of the formula."""
         values = np.where(np.isnan(values), self.typical, values.clip(self.low, self.high))
         return np.log2(values / self.origin) if self.is_logarithmic else (values - self.origin) / self.per

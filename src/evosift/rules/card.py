@@ -5,7 +5,7 @@ from html import escape
 import numpy as np
 
 from evosift.rules.model import Model
-from evosift.rules.printing import Line, format_model, format_number, reading, score_card
+from evosift.rules.printing import RANGES, Line, format_model, format_number, ranges, reading, score_card
 
 # Colours are translucent or inherited, so that the card suits light and dark notebooks.
 _STYLE = """<style>
@@ -23,6 +23,8 @@ _STYLE = """<style>
 .evosift-card .classes span{display:flex;gap:.5em}
 .evosift-card .classes b{flex:none;min-width:3.3em;text-align:right}
 .evosift-card .reading{margin:.8em 0 .4em;font-size:.92em}
+.evosift-card .ranges{margin:.8em 0 0;font-size:.85em;opacity:.75}
+.evosift-card .ranges span{display:block;padding-left:1em}
 .evosift-card .scale{display:flex;max-width:30em;text-align:center;font-size:.85em}
 .evosift-card .scale span{flex:1;padding:.2em 0;background:#8881}
 </style>"""
@@ -31,9 +33,10 @@ _TOTALS = np.arange(-3.0, 4.0)
 
 def model_card(model: Model) -> str:
     """The lines whose points are added up, and how to read the total. Every name and value is escaped."""
-    if model.terms or model.slopes:
+    if model.terms:
         lines = "".join(_line(line, model) for line in score_card(model))
         body = f'{lines}<p class="reading">Add up the points. {escape(reading(model))}</p>{_scale(model)}'
+        body += _ranges(model)
     else:
         body = f'<p class="test">{escape(format_model(model))}</p>'
     return f'{_STYLE}<div class="evosift-card">{body}</div>'
@@ -51,6 +54,11 @@ def _line(line: Line, model: Model) -> str:
         if value
     )
     return f'<div class="line">{test}<span class="classes">{points}</span></div>'
+
+
+def _ranges(model: Model) -> str:
+    entries = "".join(f"<span>{escape(entry)}</span>" for entry in ranges(model))
+    return f'<p class="ranges">{RANGES}{entries}</p>' if entries else ""
 
 
 def _scale(model: Model) -> str:

@@ -36,6 +36,9 @@ class DuckDB:
     def double(self, value: str) -> str:
         return f"CAST({value} AS DOUBLE PRECISION)"
 
+    def log2(self, value: str) -> str:
+        return f"LOG2({value})"
+
     def without_nan(self, value: str) -> str:
         """These databases sort NaN above every number, so it must become NULL."""
         return f"NULLIF({value}, 'NaN')"
@@ -68,6 +71,9 @@ class PostgreSQL(DuckDB):
     def text(self, text: str) -> str:
         """A backslash in a plain literal depends on a setting of the server."""
         return "E" + super().text(text.replace("\\", "\\\\")) if "\\" in text else super().text(text)
+
+    def log2(self, value: str) -> str:
+        return f"(LN({value}) / {self.number(math.log(2))})"
 
     def read_seconds(self, name: str) -> str:
         return self.double(f"EXTRACT(EPOCH FROM {self.read_date(name)})")

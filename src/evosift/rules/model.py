@@ -30,6 +30,15 @@ class Case:
     def features(self) -> list[Hashable]:
         return columns_of(self.rule)
 
+    @property
+    def within(self) -> Rule:
+        """Where the line gives points, as for a `Slope`."""
+        return self.rule
+
+    @property
+    def factors(self) -> tuple[Amount, ...]:
+        return ()
+
     def units(self, table: Table) -> np.ndarray:
         return holds(self.rule, table)
 
@@ -95,6 +104,10 @@ class Model:
         """The columns that are proven to matter."""
         proven = {name for term in self.terms if term.standing == "established" for name in term.features}
         return [name for name in self.features if name in proven]
+
+    @property
+    def amounts(self) -> list[Amount]:
+        return [factor for term in self.terms for case in term.cases for factor in case.factors]
 
     def scores(self, table: Table) -> np.ndarray:
         """Each row's totals, added in order: the intercept, then each term's cases."""

@@ -2,17 +2,21 @@
 
 import json
 import re
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from evosift.data.table import Column, as_date
 from evosift.outcomes.base import Label
+from evosift.rules.amounts import Amount, Formula
 from evosift.rules.expression import And, Compare, Missing, Not, OneOf, Operand, Or, Rule, Variable
-from evosift.rules.model import Model, Points, Slope, Standing
+from evosift.rules.model import Case, Model, Points, Slope, Standing
 
 _WORDS = {"and", "or", "not", "in", "is", "missing", "if", "true", "false"}
+_DAY = 86_400
+RANGES = "A value outside its range counts as the nearer end:"
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,14 @@ class Line:
     points: Points
     text: str
     standing: Standing | None
+
+
+class _Range(NamedTuple):
+    """What the lines of one formula have in common, and the card states once, at its foot."""
+
+    low: float
+    high: float
+    typical: float
 
 
 def format_name(name: Hashable) -> str:
@@ -44,13 +56,48 @@ def format_rule(rule: Rule, columns: Iterable[Column]) -> str:
     return _rule(rule, {column.name: column for column in columns})
 
 
+def format_formula(formula: Formula, columns: Iterable[Column]) -> str:
+    return _formula(formula, {column.name: column for column in columns})
+
+
+def format_case(case: Case | Slope, model: Model) -> str:
+    """What follows the points on a line of the model's card."""
+    columns = {column.name: column for column in model.columns}
+    if isinstance(case, Case):
+        return f"if {_rule(case.rule, columns)}"
+    factors = [_amount(factor, _shared(factor.formula, model.amounts), columns) for factor in case.factors]
+    within = f", if {_rule(case.within, columns)}" if case.within else ""
+    return "for each " + " times each ".join(factors) + within
+
+
 def score_card(model: Model) -> list[Line]:
     """The lines whose points are added up, the intercept first."""
-    columns = {column.name: column for column in model.columns}
     lines = [Line(model.intercept, "to start", None)]
     for term in model.terms:
-        lines += [Line(case.points, f"if {_rule(case.rule, columns)}", term.standing) for case in term.cases]
-    return lines + [Line(slope.points, _slope(slope, columns), "covariate") for slope in model.slopes]
+        lines += [Line(case.points, format_case(case, model), term.standing) for case in term.cases]
+    return lines
+
+
+def ranges(model: Model) -> list[str]:
+    """For each formula that has a slope: its range, and what a gap counts as."""
+    columns, entries = {column.name: column for column in model.columns}, []
+    for formula in dict.fromkeys(amount.formula for amount in model.amounts):
+        shared, column = _shared(formula, model.amounts), columns.get(formula.column)
+        if formula.is_count and shared.low <= 0 and shared.high >= len(formula.added):
+            continue
+        low, high, typical = (_position(value, column) for value in shared)
+        parts = [f"{_formula(formula, columns)} from {low} to {high}"]
+        if column and column.is_text:
+            parts.append(f"the steps, from 0, are {', '.join(map(format_label, column.levels))}")
+            parts.append(f"a gap or another answer counts as {typical}")
+        elif formula.divisor:
+            parts.append(f"a gap or {format_name(formula.divisor.column)} <= 0 counts as {typical}")
+        elif not formula.is_count:
+            parts.append(f"a gap counts as {typical}")
+        if any(one.formula == formula and one.is_logarithmic and one.origin == 1 for one in model.amounts):
+            parts.append("doublings count from 1")
+        entries.append("; ".join(parts))
+    return entries
 
 
 def reading(model: Model) -> str:
@@ -60,14 +107,31 @@ def reading(model: Model) -> str:
 
 def format_model(model: Model) -> str:
     """One sentence for no rule or a single rule; a score card for more."""
-    cases = [case for term in model.terms for case in term.cases]
-    if len(cases) > 1 or model.slopes or len(model.findings) < len(model.terms):
-        return ("" if model.findings else "nothing found beyond the covariates\n") + _card(model)
-    target, otherwise = format_name(model.target), _outcome(model, model.intercept)
-    if not cases:
-        return f"nothing found: {target} = {otherwise} for every row"
-    then = _outcome(model, tuple(np.add(model.intercept, cases[0].points)))
-    return f"{target} = {then} if {format_rule(cases[0].rule, model.columns)}, otherwise {otherwise}"
+    match [case for term in model.terms for case in term.cases]:
+        case []:
+            constant = _outcome(model, model.intercept)
+            return f"nothing found: {format_name(model.target)} = {constant} for every row"
+        case [Case() as case] if model.findings and (sentence := _sentence(model, case)):
+            return sentence
+    return ("" if model.findings else "nothing found beyond the covariates\n") + _card(model)
+
+
+def _sentence(model: Model, case: Case) -> str | None:
+    """None if it would say the same on both sides of the rule."""
+    totals = np.array([np.add(model.intercept, case.points), model.intercept])
+    subject, ending = format_name(model.target), ""
+    then, otherwise = (_outcome(model, tuple(total)) for total in totals)
+    winner, other_winner = model.outcome.decisions(totals)
+    if model.classes and winner == other_winner:
+        # As with a rare outcome: the rule changes the risk, but not the likeliest class.
+        shares = model.outcome.predictions(totals)
+        moved = int(np.argmax(np.where(np.arange(len(model.classes)) == winner, -1, np.ptp(shares, axis=0))))
+        subject = f"P({subject} = {format_label(model.classes[moved])})"
+        then, otherwise = (f"{share:.1%}" for share in shares[:, moved])
+        ending = f"; {format_label(model.classes[winner])} is always likelier"
+    if then == otherwise:
+        return None
+    return f"{subject} = {then} if {format_rule(case.rule, model.columns)}, otherwise {otherwise}{ending}"
 
 
 def _outcome(model: Model, total: Points) -> str:
@@ -83,14 +147,93 @@ def _card(model: Model) -> str:
         texts.insert(0, "")
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     rows = ["  ".join([*map(str.rjust, row, widths), text]) for row, text in zip(cells, texts, strict=True)]
-    return "\n".join([*map(str.rstrip, rows), reading(model)])
+    foot = [f"  {entry}" for entry in ranges(model)]
+    return "\n".join([*map(str.rstrip, rows), reading(model), *[RANGES] * bool(foot), *foot])
 
 
-def _slope(slope: Slope, columns: Mapping[Hashable, Column]) -> str:
-    column = columns[slope.column]
-    unit = "second" if column.kind == "date" else "unit"
-    low, high = _constant(slope.low, column), _constant(slope.high, column)
-    return f"for each {unit} of {format_name(slope.column)} from {low} up to {high}"
+def _shared(formula: Formula, amounts: Sequence[Amount]) -> _Range:
+    """Each amount's typical value is the formula's, moved into its own range; here that is undone."""
+    own = [amount for amount in amounts if amount.formula == formula]
+    unraised = [amount.typical for amount in own if amount.typical > amount.low]
+    typical = max(unraised) if unraised else min(amount.typical for amount in own)
+    return _Range(min(amount.low for amount in own), max(amount.high for amount in own), typical)
+
+
+def _amount(amount: Amount, shared: _Range, columns: Mapping[Hashable, Column]) -> str:
+    """Such as `10 of age above 50`, with any limit that the foot of the card does not give."""
+    column = columns.get(amount.formula.column)
+    counted, low, high = _counted(amount, shared, _formula(amount.formula, columns), column)
+    limits = []
+    if amount.low > low:
+        limits.append(f"at least {_position(amount.low, column)}")
+    if amount.high < high:
+        limits.append(f"at most {_position(amount.high, column)}")
+    if amount.typical != min(max(shared.typical, amount.low), amount.high):
+        limits.append(f"{_position(amount.typical, column)} for a gap")
+    return f"{_step(amount, column)} of {counted}" + (f" (taken as {', '.join(limits)})" if limits else "")
+
+
+def _counted(amount: Amount, shared: _Range, name: str, column: Column | None) -> tuple[str, float, float]:
+    """What is counted and from where, with the range that those words and the foot of the card imply."""
+    is_date = column is not None and column.kind == "date"
+    is_rising = amount.is_logarithmic or amount.per > 0
+    origin, zero = _position(amount.origin, column), float(amount.is_logarithmic)
+    # A range that starts at zero may be a bend, unless nothing can lie below zero.
+    has_floor = amount.formula.is_count or (column is not None and column.kind != "number")
+    if is_rising and amount.origin == zero and not is_date and (amount.low != zero or has_floor):
+        return name, shared.low, shared.high
+    if is_rising and amount.origin <= amount.low:
+        return (
+            f"{name} {'after' if is_date else 'above'} {origin}",
+            max(shared.low, amount.origin),
+            shared.high,
+        )
+    if not is_rising and amount.origin >= amount.high:
+        return (
+            f"{name} {'before' if is_date else 'below'} {origin}",
+            shared.low,
+            min(shared.high, amount.origin),
+        )
+    if amount.is_logarithmic:
+        centred = f"{name} / {origin}"
+    elif is_rising:
+        centred = f"{name} + {origin[1:]}" if origin[0] == "-" else f"{name} - {origin}"
+    else:
+        centred = f"{origin} - {name}"
+    return f"({centred})", shared.low, shared.high
+
+
+def _step(amount: Amount, column: Column | None) -> str:
+    per = abs(amount.per)
+    if amount.is_logarithmic:
+        return "doubling"
+    if column and column.kind == "date":
+        per, unit = (per, "second") if per % _DAY else (per / _DAY, "day")
+    elif column and column.is_text:
+        unit = "step"
+    else:
+        return format_number(per)
+    return unit if per == 1 else f"{format_number(per)} {unit}s"
+
+
+def _position(value: float, column: Column | None) -> str:
+    """A value of a formula, in the terms of its column if it is one alone."""
+    if column and column.is_text and value in range(len(column.levels)):
+        return format_label(column.levels[int(value)])
+    return _constant(value, column) if column and column.kind == "date" else format_number(value)
+
+
+def _formula(formula: Formula, columns: Mapping[Hashable, Column]) -> str:
+    if formula.is_count:
+        rules = [_rule(part, columns) for part in formula.added if not isinstance(part, Variable)]
+        return f"count({', '.join(rules)})"
+    text = _sum(formula.added, columns)
+    if formula.subtracted:
+        taken = _sum(formula.subtracted, columns)
+        text += f" - ({taken})" if len(formula.subtracted) > 1 else f" - {taken}"
+    if len(formula.added) + len(formula.subtracted) > 1:
+        text = f"({text})"
+    return f"({text} / {format_name(formula.divisor.column)})" if formula.divisor else text
 
 
 def _rule(rule: Rule, columns: Mapping[Hashable, Column]) -> str:

@@ -6,8 +6,9 @@ from collections.abc import Hashable
 from evosift.data.categories import category_codes
 from evosift.data.table import Column, as_date
 from evosift.io.cells.text import GAP_SPELLINGS
+from evosift.rules.amounts import Amount, Formula
 from evosift.rules.expression import And, Compare, Missing, Not, OneOf, Operand, Or, Variable
-from evosift.rules.model import Model, Points
+from evosift.rules.model import Case, Model, Points, Slope
 from evosift.rules.plain import to_plain
 
 _GAPS = (*map(str.lower, GAP_SPELLINGS), "none")
@@ -42,6 +43,10 @@ def _answer(value, other_spellings, any_case):
     text = str(value).strip(" ").lower() if any_case else str(value)
     return other_spellings.get(text, text)
 '''
+_LIMITED = """
+def _limited(value, low, high, gap):
+    return gap if math.isnan(value) else min(max(value, low), high)
+"""
 _PREDICT_NUMBER = '''
 def predict(row):
     """The predicted value."""
@@ -70,6 +75,7 @@ def to_python(model: Model) -> str:
         constants += f"CLASSES = {to_plain(model.classes)!r}\n"
     pieces = [_HEAD + constants, _PREDICT_NUMBER if model.classes is None else _PREDICT_CLASS]
     pieces.append(_Writer(model).totals())
+    pieces += [_LIMITED] if model.amounts else []
     pieces += [_NUMBER] if kinds & {"number", "boolean"} else []
     pieces += [_DATE] if "date" in kinds else []
     pieces += [_ANSWER] if kinds & {"category", "ordered"} else []
@@ -90,20 +96,41 @@ class _Writer:
         lines.append(f"totals = {self._points(model.intercept)!r}")
         for term in model.terms:
             for case in term.cases:
-                lines += [f"if {self._operand(case.rule)}:", *self._add(case.points, "")]
-        for slope in model.slopes:
-            value, low, high = self.variables[slope.column], _float(slope.low), _float(slope.high)
-            lines += [f"if not math.isnan({value}):", f"    units = min(max({value}, {low}), {high}) - {low}"]
-            lines += self._add(slope.points, "units * ")
+                lines += self._case(case)
         return "\ndef _totals(row):\n" + "".join(f"    {line}\n" for line in [*lines, "return totals"])
 
     def _points(self, points: Points) -> list[float]:
         """Of two classes, the first scores zero."""
         return [0.0] * (self.model.classes is not None and len(points) == 1) + list(map(float, points))
 
-    def _add(self, points: Points, factor: str) -> list[str]:
-        added = [(place, value) for place, value in enumerate(self._points(points)) if value] or [(0, 0.0)]
-        return [f"    totals[{place}] += {factor}{value!r}" for place, value in added]
+    def _case(self, case: Case | Slope) -> list[str]:
+        added = [(place, value) for place, value in enumerate(self._points(case.points)) if value]
+        lines = [f"units = {' * '.join(map(self._units, case.factors))}"] if case.factors else []
+        factor = "units * " if case.factors else ""
+        lines += [f"totals[{place}] += {factor}{value!r}" for place, value in added or [(0, 0.0)]]
+        if case.within:
+            return [f"if {self._operand(case.within)}:", *(f"    {line}" for line in lines)]
+        return lines
+
+    def _units(self, amount: Amount) -> str:
+        limits = f"{_float(amount.low)}, {_float(amount.high)}, gap={_float(amount.typical)}"
+        value = f"_limited({self._formula(amount.formula)}, {limits})"
+        if amount.is_logarithmic:
+            return f"math.log2({value} / {_float(amount.origin)})"
+        value = f"({value} - {_float(amount.origin)})" if amount.origin else value
+        return f"({value} / {_float(amount.per)})" if amount.per != 1 else value
+
+    def _formula(self, formula: Formula) -> str:
+        value = self._sum(formula.added)
+        if formula.column is not None and (column := self.columns[formula.column]).is_text:
+            places = {column.key(level): place for place, level in enumerate(column.levels)}
+            return f"{places!r}.get({value}, math.nan)"
+        if formula.subtracted:
+            value = f"{value} - ({self._sum(formula.subtracted)})"
+        if formula.divisor:
+            divisor = self._operand(formula.divisor)
+            value = f"({value}) / {divisor} if {divisor} > 0 else math.nan"
+        return value
 
     def _operand(self, operand: Operand) -> str:
         match operand:

@@ -13,7 +13,9 @@ from evosift.data.table import Column
 from evosift.errors import InputError
 from evosift.files import check_writable, replacing
 from evosift.rules import schema
+from evosift.rules.amounts import Amount
 from evosift.rules.expression import And, Compare, Missing, Not, OneOf, Operand, Or, Variable
+from evosift.rules.migration import upgrade
 from evosift.rules.model import Fit, Model
 from evosift.rules.plain import to_plain
 from evosift.version import __version__
@@ -60,8 +62,11 @@ def _parse(content: bytes, source: str) -> Fit:
         raise InputError(f"{source} is not a model file, or is damaged: it is not JSON ({error})") from error
     _check_version(plain, source)
     try:
+        upgrade(plain)
         fit = schema.from_saved(schema.SavedFile.model_validate(plain).fit)
         _require(0 <= fit.chosen < len(fit.front), "the chosen row is not on the front")
+        weighed = (fit.verdicts.columns, fit.verdicts.evidence, fit.verdicts.p_values)
+        _require(len(set(map(len, weighed))) == 1, "the verdicts do not match their columns")
         for candidate in fit.front:
             _check_model(candidate.model)
     except ValidationError as error:
@@ -99,20 +104,25 @@ def _check_model(model: Model) -> None:
     _require(len(set(classes)) == len(classes), "a class is listed twice")
     cases = [case for term in model.terms for case in term.cases]
     width = len(classes) if len(classes) > 2 else 1
-    all_points = [
-        model.intercept,
-        *(case.points for case in cases),
-        *(slope.points for slope in model.slopes),
-    ]
+    all_points = [model.intercept, *(case.points for case in cases)]
     _require(all(len(points) == width for points in all_points), "the points do not match the classes")
     for case in cases:
-        _check_operand(case.rule, columns, 1)
-    for slope in model.slopes:
-        column = _column(slope.column, columns)
-        _require(not column.is_text and slope.low <= slope.high, "a slope has no range of numbers")
-        _require(
-            column.kind != "date" or (_is_date(slope.low) and _is_date(slope.high)), "a date is out of range"
-        )
+        if case.within:
+            _check_operand(case.within, columns, 1)
+    for amount in model.amounts:
+        _check_amount(amount, columns)
+
+
+def _check_amount(amount: Amount, columns: Mapping[Hashable, Column]) -> None:
+    formula = amount.formula
+    _require(amount.low <= amount.typical <= amount.high and amount.per, "a slope has no range or no step")
+    _require(not amount.is_logarithmic or min(amount.low, amount.origin) > 0, "a logarithm's range reaches 0")
+    column = None if formula.column is None else _column(formula.column, columns)
+    if column and column.kind == "date":
+        _require(all(map(_is_date, (amount.low, amount.high, amount.origin))), "a date is out of range")
+    elif not (column and column.kind == "ordered" and column.levels):
+        for part in (*formula.added, *formula.subtracted, *filter(None, [formula.divisor])):
+            _check_operand(part, columns, 1)
 
 
 def _column(name: Hashable, columns: Mapping[Hashable, Column]) -> Column:

@@ -15,10 +15,10 @@ from pydantic import (
 )
 
 from evosift.data import table
-from evosift.rules import expression, model
+from evosift.rules import amounts, expression, model
 
 FORMAT = "evosift model"
-VERSION = 1
+VERSION = 2
 
 _NOT_FINITE = {"inf", "-inf", "nan"}
 
@@ -112,19 +112,45 @@ class SavedCase(_Saved):
     points: Points
 
 
-class SavedTerm(_Saved):
-    stands_for = model.Term
-    cases: tuple[SavedCase, ...] = Field(min_length=1)
-    standing: Literal["established", "tentative", "covariate"]
-    evidence: Number
+class SavedFormula(_Saved):
+    stands_for = amounts.Formula
+    added: tuple[Annotated[SavedVariable | Rule, Field(discriminator="type")], ...] = Field(min_length=1)
+    subtracted: tuple[SavedVariable, ...]
+    divisor: SavedVariable | None
+
+
+class SavedAmount(_Saved):
+    stands_for = amounts.Amount
+    formula: SavedFormula
+    low: Finite
+    high: Finite
+    typical: Finite
+    origin: Finite
+    per: Finite
+    is_logarithmic: StrictBool
 
 
 class SavedSlope(_Saved):
     stands_for = model.Slope
-    column: Name
-    low: Finite
-    high: Finite
+    factors: tuple[SavedAmount, ...] = Field(min_length=1, max_length=2)
     points: Points
+    within: Rule | None
+
+
+def _line_kind(value: Any) -> str:
+    return "slope" if isinstance(value, dict) and "factors" in value else "case"
+
+
+Line = Annotated[
+    Annotated[SavedCase, Tag("case")] | Annotated[SavedSlope, Tag("slope")], Discriminator(_line_kind)
+]
+
+
+class SavedTerm(_Saved):
+    stands_for = model.Term
+    cases: tuple[Line, ...] = Field(min_length=1)
+    standing: Literal["established", "tentative", "covariate"]
+    evidence: Number
 
 
 class SavedModel(_Saved):
@@ -134,7 +160,6 @@ class SavedModel(_Saved):
     classes: Annotated[tuple[Scalar, ...], Field(min_length=1)] | None
     intercept: Points
     terms: tuple[SavedTerm, ...]
-    slopes: tuple[SavedSlope, ...]
 
 
 class SavedCandidate(_Saved):
@@ -143,6 +168,14 @@ class SavedCandidate(_Saved):
     size: StrictInt
     error: Number
     evidence: Number
+
+
+class SavedVerdicts(_Saved):
+    stands_for = model.Verdicts
+    columns: tuple[Name, ...]
+    evidence: tuple[Number, ...]
+    p_values: tuple[Number, ...]
+    stand_ins: tuple[tuple[Name, Name, Number], ...]
 
 
 class SavedFit(_Saved):
@@ -157,6 +190,7 @@ class SavedFit(_Saved):
     partial: StrictBool
     exhaustive: StrictInt = 0
     missing: tuple[str, ...] = ()
+    verdicts: SavedVerdicts
 
 
 class SavedFile(_Saved):

@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Hashable
+from itertools import groupby
 
 from evosift.data.categories import category_codes
 from evosift.errors import InputError
 from evosift.outcomes.base import Label
+from evosift.rules.amounts import Amount, Formula
 from evosift.rules.dialects import DIALECTS, DuckDB
 from evosift.rules.expression import And, Compare, Missing, Not, OneOf, Operand, Or, Rule, Variable
-from evosift.rules.model import Model
+from evosift.rules.model import Case, Model, Slope
 from evosift.rules.plain import to_plain
 
 _LARGEST_POWER = 700  # beyond it, EXP is an error in some databases
@@ -70,13 +72,42 @@ class _Writer:
         sql, number = self.dialect, self.dialect.number
         parts = [sql.double(number(self.model.intercept[place]))]
         for term in self.model.terms:
-            arms = [f"WHEN {self._rule(case.rule)} THEN {number(case.points[place])}" for case in term.cases]
-            parts.append("CASE " + "\n         ".join(arms) + " ELSE 0 END")
-        for slope in self.model.slopes:
-            low, high = number(slope.low), number(slope.high)
-            clipped = f"{sql.least}({sql.greatest}({self._value(slope.column)}, {low}), {high})"
-            parts.append(f"COALESCE({clipped} - {low}, 0) * {number(slope.points[place])}")
+            for kind, cases in groupby(term.cases, type):
+                lines = [self._line(case, number(case.points[place])) for case in cases]
+                parts += ["CASE " + "\n         ".join(lines) + " ELSE 0 END"] if kind is Case else lines
         return "(\n    " + "\n  + ".join(parts) + "\n)"
+
+    def _line(self, case: Case | Slope, points: str) -> str:
+        if isinstance(case, Case):
+            return f"WHEN {self._rule(case.rule)} THEN {points}"
+        product = " * ".join([*map(self._units, case.factors), points])
+        return f"CASE WHEN {self._rule(case.within)} THEN {product} ELSE 0 END" if case.within else product
+
+    def _units(self, amount: Amount) -> str:
+        sql, number = self.dialect, self.dialect.number
+        value = f"COALESCE({self._formula(amount.formula)}, {number(amount.typical)})"
+        value = f"{sql.least}({sql.greatest}({value}, {number(amount.low)}), {number(amount.high)})"
+        if amount.is_logarithmic:
+            return sql.log2(f"{value} / {number(amount.origin)}")
+        value = f"({value} - {number(amount.origin)})" if amount.origin else value
+        return f"({value} / {number(amount.per)})" if amount.per != 1 else value
+
+    def _formula(self, formula: Formula) -> str:
+        if formula.column is not None and self.columns[formula.column].is_text:
+            arms = [
+                f"WHEN {self._rule(OneOf(formula.column, (level,)))} THEN {place}"
+                for place, level in enumerate(self.columns[formula.column].levels)
+            ]
+            return self.dialect.double(f"CASE {' '.join(arms)} END")
+        if formula.column is not None:
+            return self._value(formula.column)
+        value = self.dialect.double(self._sum(formula.added))
+        if formula.subtracted:
+            value = f"{value} - ({self._sum(formula.subtracted)})"
+        if formula.divisor:
+            divisor = self._value(formula.divisor.column)
+            value = f"({value}) / CASE WHEN {divisor} > 0 THEN {divisor} END"
+        return self.dialect.without_nan(value)
 
     def _value(self, name: Hashable) -> str:
         kind, cell = self.columns[name].kind, self.dialect.name(name)

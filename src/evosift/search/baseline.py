@@ -9,8 +9,8 @@ import numpy as np
 
 from evosift.data.table import Column, Table
 from evosift.errors import InputError
+from evosift.rules.amounts import Amount, Formula
 from evosift.rules.expression import Compare, Missing, OneOf, Rule, Variable, holds
-from evosift.rules.model import Slope
 from evosift.search.points import Fitted, fit_points, log_loss
 from evosift.search.response import Response
 
@@ -26,8 +26,7 @@ class Baseline:
     """The covariates."""
     cases: tuple[tuple[Rule, ...], ...] = ()
     """For each covariate that needs them, one rule for each answer but the commonest, and one for gaps."""
-    slopes: tuple[Slope, ...] = ()
-    """Their points are not set yet."""
+    slopes: tuple[Amount, ...] = ()
     strata: np.ndarray | None = None
     """Gives each stratum its own rate. For weighing evidence only: a prediction cannot know the stratum."""
     design: np.ndarray = field(init=False)
@@ -127,9 +126,9 @@ def _cases(column: Column, values: np.ndarray, shape: int) -> tuple[Rule, ...]:
     return (*rules, *([Missing(column.name)] if gaps.any() and not gaps.all() else []))
 
 
-def _slopes(name: Hashable, values: np.ndarray, shape: int) -> list[Slope]:
+def _slopes(name: Hashable, values: np.ndarray, shape: int) -> list[Amount]:
     values = values[np.isfinite(values)]
     if shape == _EACH_VALUE or not len(values):
         return []
     knots = np.unique(np.quantile(values, np.linspace(0, 1, shape + 1), method="nearest"))
-    return [Slope(name, low, high, ()) for low, high in pairwise(knots.tolist())]
+    return [Amount(Formula((Variable(name),)), low, high, low, low) for low, high in pairwise(knots.tolist())]

@@ -1,15 +1,16 @@
 """The outcome in each combination of the columns that act together, and by each of them alone."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from evosift.data.table import Column, Table, as_date
 from evosift.outcomes.base import Outcome
-from evosift.rules.expression import Compare, OneOf, Rule, Variable, conditions, holds
+from evosift.rules.amounts import Formula
+from evosift.rules.expression import Compare, OneOf, Rule, Variable, columns_of, conditions, holds
 from evosift.rules.model import Model, Term
-from evosift.rules.printing import format_number
+from evosift.rules.printing import format_formula, format_number
 
 MOST_AXES = 4
 # The most levels on an axis, by the number of axes, so that cells keep enough rows to read.
@@ -58,23 +59,31 @@ class Cells:
 
 
 def tabulate(model: Model, table: Table, outcome: Outcome, weights: np.ndarray | None) -> Cells:
-    """Cross the columns of the leading term, cut where the model cuts them."""
+    """Cross the columns and formulas of the leading term, cut where the model cuts them."""
     terms = _leading_terms(model)
-    rules = [case.rule for term in terms for case in term.cases]
-    names = list(dict.fromkeys(name for term in terms for name in term.features))
-    if len(names) <= MOST_AXES:
+    rules = _rules(terms)
+    sloped = list(
+        dict.fromkeys(factor.formula for term in terms for case in term.cases for factor in case.factors)
+    )
+    names = [name for name in columns_of(*rules) if Formula((Variable(name),)) not in sloped]
+    axes = len(sloped) + len(names)
+    if axes <= MOST_AXES:
         # One column has room for every cut that the model makes in it.
-        cutting = [case.rule for term in model.findings for case in term.cases] if len(names) == 1 else rules
-        tests = [pair for rule in cutting for pair in conditions(rule)]
-        splits = [
-            _split(table.column(name), table[name], [test for at, test in tests if at == name], len(names))
+        tests = [
+            pair for rule in (_rules(model.findings) if axes == 1 else rules) for pair in conditions(rule)
+        ]
+        splits = [_split_formula(formula, table, axes) for formula in sloped] + [
+            _split(table.column(name), table[name], [test for at, test in tests if at == name], axes)
             for name in names
         ]
     else:
         # Too many to cross; and of columns that only act all together, fewer would show nothing.
-        raised = [case.rule for case in terms[0].cases if len(rules) == 1 or case.points[-1] > 0]
-        holding = np.any([np.zeros(table.rows, bool), *(holds(rule, table) for rule in raised)], axis=0)
-        splits = [(Axis("the leading rule", ("does not hold", "holds")), holding.astype(np.intp))]
+        raised = [case.within for case in terms[0].cases if len(rules) == 1 or case.points[-1] > 0]
+        holding = np.any(
+            [np.zeros(table.rows, bool), *(holds(rule, table) for rule in raised if rule)], axis=0
+        )
+        splits = [_split_formula(formula, table, 2) for formula in sloped[:1]]
+        splits.append((Axis("the leading rule", ("does not hold", "holds")), holding.astype(np.intp)))
     shape = tuple(len(axis.levels) for axis, _ in splits)
     cell = np.ravel_multi_index([codes for _, codes in splits], shape)
     weights = np.ones(table.rows) if weights is None else weights
@@ -93,10 +102,28 @@ def _leading_terms(model: Model) -> list[Term]:
     return [first, *[term for term in others if 2 <= len({*first.features, *term.features}) <= 3][:1]]
 
 
-def _split(column: Column, values: np.ndarray, tests: Sequence[Rule], axes: int) -> tuple[Axis, np.ndarray]:
+def _rules(terms: Iterable[Term]) -> list[Rule]:
+    return [case.within for term in terms for case in term.cases if case.within]
+
+
+def formula_column(formula: Formula, table: Table) -> Column:
+    """The column that stands alone, or a number named by the formula's text."""
+    if formula.column is None:
+        return Column(format_formula(formula, table.columns), "number")
+    return table.column(formula.column)
+
+
+def _split_formula(formula: Formula, table: Table, axes: int) -> tuple[Axis, np.ndarray]:
+    return _split(formula_column(formula, table), formula.values(table), None, axes)
+
+
+def _split(
+    column: Column, values: np.ndarray, tests: Sequence[Rule] | None, axes: int
+) -> tuple[Axis, np.ndarray]:
+    """Without `tests`, as for a slope, the levels hold about equally many rows."""
     is_gap, most = np.isnan(values), _MOST_LEVELS[axes]
     distinct, codes = np.unique(values[~is_gap], return_inverse=True)
-    sides = _sides(column, distinct, tests)
+    sides = None if tests is None else _sides(column, distinct, tests)
     if sides is None and len(distinct) > most:
         middles = np.cumsum(np.bincount(codes)) - np.bincount(codes) / 2
         sides = (middles * most // len(codes))[:, None]
@@ -131,11 +158,11 @@ def _label(column: Column, values: np.ndarray) -> str:
     if column.kind == "category":
         names = [column.levels[int(value)] for value in values]
         return ", ".join(names) if len(names) <= 3 else f"{len(names)} answers: {names[0]}, ..."
-    ends = dict.fromkeys(_value(column, value) for value in (values[0], values[-1]))
+    ends = dict.fromkeys(value_label(column, value) for value in (values[0], values[-1]))
     return " to ".join(ends)
 
 
-def _value(column: Column, value: float) -> str:
+def value_label(column: Column, value: float) -> str:
     if column.is_text:
         return column.levels[int(value)]
     if column.kind == "date":

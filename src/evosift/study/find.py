@@ -22,6 +22,7 @@ from evosift.study.cells import tabulate
 from evosift.study.finding import Finding
 from evosift.study.intake import study_dataset
 from evosift.study.power import detectable_effects
+from evosift.study.shapes import trace_shapes
 from evosift.study.validation import validate
 
 
@@ -153,7 +154,8 @@ class _Study:
         )
         if model.features:
             table = dataset.source.read(model.columns)
-            return replace(finding, cells=tabulate(model, table, outcome, weights))
+            cells = tabulate(model, table, outcome, weights)
+            return replace(finding, cells=cells, shapes=trace_shapes(model, table))
         if estimator.fit_.partial:
             # A search that was cut short could have missed an effect of any size.
             return finding

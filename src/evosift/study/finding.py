@@ -8,13 +8,14 @@ import numpy as np
 
 from evosift.estimators.rule_models import RuleClassifier, RuleRegressor
 from evosift.outcomes.base import Outcome
-from evosift.rules.model import Fit, Model
-from evosift.rules.printing import format_model, format_rule
+from evosift.rules.model import Case, Fit, Model, Slope
+from evosift.rules.printing import format_case, format_formula, format_model, format_rule
 from evosift.stats.evidence import THRESHOLD
 from evosift.study.association import Giveaway
 from evosift.study.cells import Cells
 from evosift.study.power import Detectable
 from evosift.study.records import json_safe, score_record
+from evosift.study.shapes import Shape
 from evosift.study.validation import HeldOut
 from evosift.version import __version__
 
@@ -35,6 +36,7 @@ class Finding:
     notes: tuple[str, ...]
     settings: dict[str, Any]
     cells: Cells | None = None
+    shapes: tuple[Shape, ...] = ()
     detectable: tuple[Detectable, ...] = ()
     held_out: HeldOut | None = None
     """None only after an interruption."""
@@ -53,9 +55,7 @@ class Finding:
 
     @property
     def established(self) -> list[Hashable]:
-        """The features of terms that pass the evidence test by themselves."""
-        terms = [term for term in self.fit.model.terms if term.standing == "established"]
-        return [name for name in self.features if any(name in term.features for term in terms)]
+        return self.fit.model.established
 
     @property
     def rule(self) -> str:
@@ -129,12 +129,22 @@ def _terms(model: Model) -> list[dict[str, Any]]:
             "features": term.features,
             "standing": term.standing,
             "evidence": term.evidence,
-            "cases": [
-                {"rule": format_rule(case.rule, model.columns), "points": case.points} for case in term.cases
-            ],
+            "cases": [_case(case, model) for case in term.cases],
         }
         for term in model.terms
     ]
+
+
+def _case(case: Case | Slope, model: Model) -> dict[str, Any]:
+    return {
+        "text": format_case(case, model),
+        "rule": case.within and format_rule(case.within, model.columns),
+        "factors": [
+            vars(factor) | {"formula": format_formula(factor.formula, model.columns)}
+            for factor in case.factors
+        ],
+        "points": case.points,
+    }
 
 
 def _held_out(held_out: HeldOut) -> dict[str, Any]:

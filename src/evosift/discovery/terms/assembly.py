@@ -9,7 +9,7 @@ from evosift.discovery.terms.plans import Plan
 from evosift.outcomes.base import Label
 from evosift.outcomes.kinds import saved_outcome
 from evosift.rules.expression import And, Not, Rule, columns_of
-from evosift.rules.model import Candidate, Case, Model, Points, Standing, Term
+from evosift.rules.model import Candidate, Case, Model, Points, Slope, Standing, Term
 from evosift.rules.printing import format_rule
 from evosift.rules.simplify import negate
 from evosift.search.baseline import Baseline
@@ -82,12 +82,9 @@ class Assembler:
             Term(tuple(Case(rule, self._rounded(next(rest))) for rule in rules), "covariate")
             for rules in self.baseline.cases
         ]
-        slopes = [
-            replace(
-                slope, points=tuple(float(f"{value:.4g}") for value in next(rest) / (slope.high - slope.low))
-            )
-            for slope in self.baseline.slopes
-        ]
+        for amount in self.baseline.slopes:
+            each = tuple(float(f"{value:.4g}") for value in next(rest) / (amount.high - amount.low))
+            covariates.append(Term((Slope((amount,), each),), "covariate"))
         findings = []
         for term, bits in zip(plan.terms, plan.bits.tolist(), strict=True):
             cases = [(rule, next(rest)) for rule in term.rules]
@@ -100,7 +97,7 @@ class Assembler:
         used = columns_of(*(rule for term in plan.terms for rule in term.rules))
         columns = (*(self.table.column(name) for name in used), *self.baseline.table.columns)
         start = self._rounded(intercept) if len(points) > 1 else tuple(intercept.tolist())
-        model = Model(columns, self.target, self.classes, start, (*findings, *covariates), tuple(slopes))
+        model = Model(columns, self.target, self.classes, start, (*findings, *covariates))
         return Candidate(model, plan.size, error, plan.evidence if plan.terms else 0.0)
 
     def _turned(self, cases: list[tuple[Rule, np.ndarray]], is_alone: bool) -> Rule | None:
