@@ -19,9 +19,9 @@ import pandas as pd
 
 from benchmarks.common import publish, timed
 from evosift import cluster, read_genotypes, scan
+from evosift.data.cohort.panel import Panel
 from evosift.io.genotypes import pack_counts
 from evosift.scans.variants.inputs import prepare
-from evosift.scans.variants.panel import Panel
 from evosift.scans.variants.tiles import VariantScan, count_combinations
 
 PAGE = "benchmarks/genetics.md"
@@ -198,7 +198,7 @@ def projection(folder, shrink, write):
         shared = len(pickle.dumps(sample)) * times / 1e9
         messages = np.mean([len(pickle.dumps(both)) for both in zip(tiles, results, strict=True)])
         columns[label] = {
-            "Measured: variants along a tile": sample.edge,
+            "Measured: variants along a tile": sample.edges[0],
             "Measured: seconds a tile": seconds / len(tiles),
             "Measured: bytes for a tile and its result": messages,
             "Tiles, millions": count / 1e6,

@@ -11,9 +11,9 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 from scipy.stats import chi2
 
+from evosift.data.cohort.panel import Panel
 from evosift.data.table import Table
 from evosift.io.genotypes import Genotypes
-from evosift.scans.variants.panel import Panel
 from evosift.scans.variants.sorted_outcome import SortedClasses, SortedNumbers
 from evosift.scans.variants.tiles import VariantScan, count_combinations
 from tests.genetics.studies import draw, parity, with_gaps
@@ -62,7 +62,7 @@ def test_pair_tables(people, classes, share):
     counts = some_gaps(draw(people, 21).assign(rs3=0.0, rs4=np.nan if share else 1.0), share)
     outcome = SortedClasses.from_labels(np.minimum(np.arange(people), classes - 1))
     heads, others = np.array([0, 3, 4, 20]), np.arange(21)[::-1].copy()
-    tables = prepare(counts, outcome).panel.pair_tables(heads, others)
+    tables = prepare(counts, outcome).panel.pair_tables(heads, others)[:, :, :3]
     for position, head in enumerate(heads):
         for place, other in enumerate(others):
             table = tables[place // 16 * len(heads) + position, ..., place % 16].transpose(1, 2, 0)
@@ -144,7 +144,7 @@ def test_class_tests_are_logistic_likelihood_ratios(chosen, classes, adjusted, s
     outcome = SortedClasses.from_labels(
         labels, Table.from_frame(pd.DataFrame({"age": age})) if adjusted else None
     )
-    group = np.repeat(np.arange(outcome.rates.size) // classes, np.diff(outcome.layout.segments))
+    group = np.repeat(np.arange(outcome.rates.size) % len(outcome.rates), np.diff(outcome.layout.segments))
     offset = np.log(by_person(outcome, outcome.rates[group]))
     expected = []
     for rows, apart, together, freedom in splits(counts, chosen):
@@ -184,7 +184,7 @@ def test_number_tests_are_least_squares(chosen, share):
 def test_tiles_hold_each_combination_once(variants, anchors, order):
     anchors = min(anchors, variants)
     scan = prepare(draw(4, variants), SortedClasses.from_labels(np.arange(4) % 2), order, anchors)
-    vars(scan)["edge"] = 16
+    vars(scan)["edges"] = (7, 20, 16)[-order:]
     everything = np.array([-np.inf, 0, 1], np.float32)
     found = [scan.panel.passing([np.array(span) for span in tile], everything) for tile in scan.tiles()]
     assert list(map(len, found)) == list(map(count_combinations, scan.tiles()))

@@ -10,9 +10,9 @@ from pandas.testing import assert_frame_equal
 from scipy.special import expit
 
 from evosift import InputError, read_genotypes, read_table, scan
+from evosift.data.cohort.panel import Panel
 from evosift.io.genotypes import Genotypes
 from evosift.scans.variants.inputs import prepare
-from evosift.scans.variants.panel import Panel
 from evosift.scans.variants.tiles import VariantScan
 from evosift.stats.evidence import THRESHOLD
 from tests.genetics.studies import draw, members, parity, with_gaps, write_plink

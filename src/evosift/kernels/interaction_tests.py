@@ -32,7 +32,7 @@ def class_tests(
 ) -> None:
     """Logistic models, offset by each risk group's class `rates`.
 
-    `segments[group * classes + class]` is the first word of those people, and `splits[split, row, column]`
+    `segments[class * groups + group]` is the first word of those people, and `splits[split, row, column]`
     is a cell.
     """
     groups, classes = rates.shape
@@ -142,7 +142,7 @@ def _count_classes(
         for group in range(groups):
             members[cell, group] = 0.0
             for label in range(classes):
-                count, segment = 0, group * classes + label
+                count, segment = 0, label * groups + group
                 for word in range(np.uint32(segments[segment]), np.uint32(segments[segment + 1])):
                     count += popcount(np.uint64(masks[cell, word]))
                 counts[cell, group, label] = count

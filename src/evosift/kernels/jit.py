@@ -23,3 +23,10 @@ def helper(function: Function) -> Function:
     options: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     compiled: Any = njit(error_model="numpy", **options)(function)
     return compiled
+
+
+def inlined(function: Function) -> Function:
+    """A helper for an innermost loop. It counts no references to its arrays, so it cannot allocate any."""
+    options: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+    compiled: Any = njit(error_model="numpy", forceinline=True, **options)(function)
+    return compiled

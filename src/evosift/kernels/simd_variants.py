@@ -1,7 +1,8 @@
 """Sixteen numbers, one for each variant of a scan's block, handled as one inside kernels.
 
 They are LLVM vectors, which compile to whatever the processor has: AVX-512, AVX2, SSE or NEON. In memory
-they are the last axis of an array. Floats have the arithmetic operators, with scalars or with each other.
+they are the last axis of an array. Floats have the arithmetic operators and words the bitwise ones, with
+scalars or with each other.
 """
 
 import operator
@@ -13,16 +14,13 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from evosift.kernels.llvm import count_bits, repeat
+from evosift.kernels.llvm import repeat
 
 LANES = 16
 WORD_BITS = 32
-LONGEST_RUN = 31
-"""A tally counts in bytes, which overflow after this many words."""
 
 _ALIGNMENT = 64
 _WORDS = ir.VectorType(ir.IntType(WORD_BITS), LANES)
-_BYTES = ir.VectorType(ir.IntType(8), LANES * WORD_BITS // 8)
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 
 
@@ -30,8 +28,9 @@ class _Vector(types.Type):
     pass
 
 
-_floats, _words, _tally = _Vector("lane_floats"), _Vector("lane_words"), _Vector("lane_tally")
-_IN_LLVM = {_floats: _FLOATS, _words: _WORDS, _tally: _BYTES}
+_floats, _words = _Vector("lane_floats"), _Vector("lane_words")
+_IN_LLVM = {_floats: _FLOATS, _words: _WORDS}
+_OF_LANE = {_floats: types.float32, _words: types.uint32}
 
 
 @register_model(_Vector)
@@ -71,9 +70,13 @@ def _address(target: Any, builder: Any, signature: Any, arguments: Any, vector: 
     return builder.bitcast(item, vector.as_pointer())
 
 
-def _as_floats(target: Any, builder: Any, signature: Any, arguments: Any) -> list[Any]:
+def _as_vectors(target: Any, builder: Any, signature: Any, arguments: Any) -> list[Any]:
+    """Spread any scalar over the lanes of the vector that it meets."""
+    [vector] = {kind for kind in signature.args if isinstance(kind, _Vector)}
     return [
-        value if kind == _floats else repeat(builder, target.cast(builder, value, kind, types.float32), LANES)
+        value
+        if kind == vector
+        else repeat(builder, target.cast(builder, value, kind, _OF_LANE[vector]), LANES)
         for value, kind in zip(arguments, signature.args, strict=True)
     ]
 
@@ -91,9 +94,9 @@ def _load(_context: Any, array: Any, index: Any) -> Any:
 @intrinsic
 def _store(_context: Any, array: Any, index: Any, value: Any) -> Any:
     def generate(target: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        builder.store(arguments[2], _address(target, builder, signature, arguments, _FLOATS), align=4)
+        builder.store(arguments[2], _address(target, builder, signature, arguments, _IN_LLVM[value]), align=4)
 
-    return types.void(array, index, _floats), generate
+    return types.void(array, index, value), generate
 
 
 @intrinsic
@@ -102,37 +105,34 @@ def _zeros(_context: Any) -> Any:
 
 
 @intrinsic
-def _new_tally(_context: Any) -> Any:
-    return _tally(), lambda *_: _BYTES(None)
+def _no_bits(_context: Any) -> Any:
+    return _words(), lambda *_: _WORDS(None)
 
 
 @intrinsic
-def _add_shared_bits(_context: Any, _count: Any, _lanes: Any, _word: Any) -> Any:
-    # Counting by bytes is one instruction on AVX-512 and NEON, and one table look-up on SSSE3 and AVX2.
-    def generate(_target: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        tally, lanes, word = arguments
-        shared = builder.bitcast(builder.and_(lanes, repeat(builder, word, LANES)), _BYTES)
-        return builder.add(tally, count_bits(builder, shared))
-
-    return _tally(_tally, _words, types.uint32), generate
+def _as_floats(_context: Any, _value: Any) -> Any:
+    return _floats(_words), lambda _target, builder, _signature, arguments: builder.sitofp(
+        arguments[0], _FLOATS
+    )
 
 
 @intrinsic
-def _total(_context: Any, _count: Any) -> Any:
-    def generate(_target: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        sums = builder.bitcast(arguments[0], _WORDS)
-        for shift, mask in ((8, 0x00FF00FF), (16, 0x0000FFFF)):
-            upper = builder.and_(builder.lshr(sums, _WORDS(shift)), _WORDS(mask))
-            sums = builder.add(builder.and_(sums, _WORDS(mask)), upper)
-        return builder.sitofp(sums, _FLOATS)
+def _store_eight(_context: Any, array: Any, _at: Any, _bytes: Any, _base: Any) -> Any:
+    def generate(target: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        data, at, packed, base = arguments
+        wide = ir.VectorType(ir.IntType(32), 8)
+        values = builder.zext(builder.bitcast(packed, ir.VectorType(ir.IntType(8), 8)), wide)
+        place = builder.gep(target.make_array(array)(target, builder, data).data, [at])
+        values = builder.add(values, repeat(builder, base, 8))
+        builder.store(values, builder.bitcast(place, wide.as_pointer()), align=4)
 
-    return _floats(_tally), generate
+    return types.void(array, types.intp, types.uint64, types.uint32), generate
 
 
 @intrinsic
 def _smaller(_context: Any, left: Any, right: Any) -> Any:
     def generate(target: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        one, other = _as_floats(target, builder, signature, arguments)
+        one, other = _as_vectors(target, builder, signature, arguments)
         return builder.select(builder.fcmp_ordered("<", one, other), one, other)
 
     return _floats(left, right), generate
@@ -141,7 +141,7 @@ def _smaller(_context: Any, left: Any, right: Any) -> Any:
 @intrinsic
 def _above(_context: Any, left: Any, right: Any) -> Any:
     def generate(target: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        flags = builder.fcmp_ordered(">", *_as_floats(target, builder, signature, arguments))
+        flags = builder.fcmp_ordered(">", *_as_vectors(target, builder, signature, arguments))
         return builder.bitcast(flags, ir.IntType(LANES))
 
     return types.uint16(left, right), generate
@@ -149,9 +149,12 @@ def _above(_context: Any, left: Any, right: Any) -> Any:
 
 def _define_operator(function: Any, instruction: str) -> None:
     def generate(target: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return getattr(builder, instruction)(*_as_floats(target, builder, signature, arguments))
+        return getattr(builder, instruction)(*_as_vectors(target, builder, signature, arguments))
 
-    type_callable(function)(lambda _: lambda left, right: _floats if _floats in (left, right) else None)
+    def result(left: Any, right: Any) -> Any:
+        return next((kind for kind in (left, right) if isinstance(kind, _Vector)), None)
+
+    type_callable(function)(lambda _: result)
     for operands in ((_Vector, _Vector), (_Vector, types.Number), (types.Number, _Vector)):
         lower_builtin(function, *operands)(generate)
 
@@ -162,17 +165,21 @@ _define_operator(operator.mul, "fmul")
 _define_operator(operator.truediv, "fdiv")
 _define_operator(operator.iadd, "fadd")
 _define_operator(operator.isub, "fsub")
+_define_operator(operator.and_, "and_")
+_define_operator(operator.or_, "or_")
+_define_operator(operator.xor, "xor")
+_define_operator(operator.lshift, "shl")
+_define_operator(operator.rshift, "lshr")
 
 load: Any = _load
 """`load(array, index)`: the float32 or uint32 lanes at a tuple that indexes all axes but the last."""
 store: Any = _store
-"""`store(array, index, floats)`."""
+"""`store(array, index, lanes)`."""
 zeros: Any = _zeros
-new_tally: Any = _new_tally
-add_shared_bits: Any = _add_shared_bits
-"""`add_shared_bits(tally, words, word)`: count, in each lane, the bits that are also set in one word."""
-total: Any = _total
-"""A tally as floats."""
+no_bits: Any = _no_bits
+as_floats: Any = _as_floats
+store_eight: Any = _store_eight
+"""`store_eight(array, at, word, base)`: write the bytes of a word, each plus `base`, as eight uint32."""
 smaller: Any = _smaller
 above: Any = _above
 """`above(left, right)`: a mask with a bit for each lane in which left is the greater."""

@@ -10,13 +10,13 @@ from typing import Any
 
 import pandas as pd
 
+from evosift.data.cohort.panel import Panel
 from evosift.errors import InputError
 from evosift.parallel import count_workers
 from evosift.scans.driver import seconds_per_test, sweep
 from evosift.scans.tiling import NOUNS
 from evosift.scans.variants.findings import distinct_findings, tabulate
 from evosift.scans.variants.inputs import prepare
-from evosift.scans.variants.panel import Panel
 from evosift.scans.variants.tiles import TILE_WORK, VariantScan
 
 MOST_RESULTS = 100_000

@@ -11,12 +11,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import xlogy
 
+from evosift.data.cohort.panel import Panel
 from evosift.data.linkage import fill_gaps
 from evosift.io.genotypes import MISSING, Genotypes
 from evosift.scans.driver import Swept, sweep
 from evosift.scans.tiling import Coverage
 from evosift.scans.variants.findings import distinct_findings
-from evosift.scans.variants.panel import Panel
 from evosift.scans.variants.sorted_outcome import SortedClasses
 from evosift.scans.variants.tiles import VariantScan, combination_work
 

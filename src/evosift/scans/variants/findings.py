@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from evosift.scans.variants.panel import Panel
+from evosift.data.cohort.panel import Panel
 
 LINKS_AT_ONCE = 128
 

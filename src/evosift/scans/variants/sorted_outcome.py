@@ -6,48 +6,16 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy.special import ndtri
 
+from evosift.data.cohort.layout import BitLayout
 from evosift.data.table import Table
 from evosift.kernels.interaction_tests import class_tests, number_tests
-from evosift.kernels.simd_variants import LONGEST_RUN, WORD_BITS
 from evosift.scans.variants.adjusting import residuals, risk_groups
 
 # The gate sees a measurement as this many steps, which keeps nine tenths of its variance.
 STEPS = 5
 SPREAD_LEFT_BY_TIES = 0.97
-PADDING = -1
-
-
-@dataclass(frozen=True)
-class BitLayout:
-    slots: np.ndarray
-    """The person at each bit, or `PADDING`. Each segment of like people starts a new word."""
-    segments: np.ndarray
-    """The first word of each segment, then the end."""
-    runs: np.ndarray
-    """The same for pieces of segments that are short enough to tally."""
-    weights: np.ndarray
-    """By run: 1, then scores with mean 0 and unit covariance over the people."""
-
-    @classmethod
-    def from_segments(cls, segment_of: np.ndarray, scores: np.ndarray) -> "BitLayout":
-        sizes = np.bincount(segment_of, minlength=len(scores))
-        words = -(-sizes // WORD_BITS)
-        segments = np.concatenate([[0], np.cumsum(words)])
-        slots = np.full(segments[-1] * WORD_BITS, PADDING)
-        shift = segments[:-1] * WORD_BITS - (np.cumsum(sizes) - sizes)
-        slots[np.arange(len(segment_of)) + np.repeat(shift, sizes)] = np.argsort(segment_of, kind="stable")
-        pieces = -(-words // LONGEST_RUN)
-        starts = [
-            first + np.arange(count) * length // max(count, 1)
-            for first, length, count in zip(segments[:-1], words, pieces, strict=True)
-        ]
-        weights = np.column_stack([np.ones(len(scores)), _whiten(scores, sizes)]).astype(np.float32)
-        runs = np.concatenate([*starts, segments[-1:]]).astype(np.uint32)
-        return cls(slots, segments, runs, np.ascontiguousarray(np.repeat(weights, pieces, axis=0)))
-
-    @property
-    def present(self) -> np.ndarray:
-        return np.packbits(self.slots != PADDING, bitorder="little").view(np.uint32)
+# It sees risk groups as the fewest bands that add no more than this share to the variance of the residuals.
+BANDING_LOSS = 0.05
 
 
 @dataclass(frozen=True)
@@ -67,8 +35,9 @@ class SortedClasses:
             group_of, rates = np.zeros(len(labels), int), np.bincount(labels)[None] / len(labels)
         else:
             group_of, rates = risk_groups(labels, covariates)
-        surprises = (np.eye(classes) - rates[:, None]).reshape(-1, classes)[:, 1:]
-        return cls(BitLayout.from_segments(group_of * classes + labels, surprises), rates)
+        surprises = np.eye(classes)[:, None] - _banded(rates, np.bincount(group_of))
+        scores = surprises.reshape(-1, classes)[:, 1:]
+        return cls(BitLayout.from_segments(labels * len(rates) + group_of, scores), rates)
 
     @property
     def test_arguments(self) -> tuple[np.ndarray, np.ndarray]:
@@ -122,11 +91,23 @@ def measured(values: np.ndarray, covariates: Table | None) -> SortedOutcome:
     return SortedNumbers.from_values(values, covariates)
 
 
-def _whiten(scores: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    shares = sizes / sizes.sum()
-    centred = scores - shares @ scores
-    variances, axes = np.linalg.eigh(centred.T @ (centred * shares[:, None]))
-    return centred @ axes / np.sqrt(np.maximum(variances, 1e-12))
+def _banded(rates: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Give neighbouring groups their joint rates, the closest first. Each band costs the scan time."""
+
+    def joint(band_of: np.ndarray) -> np.ndarray:
+        shares = (band_of[:, None] == band_of) * sizes
+        return (shares @ rates / shares.sum(axis=1, keepdims=True))[np.searchsorted(band_of, band_of)]
+
+    def loss(band_of: np.ndarray) -> float:
+        return float(sizes @ ((joint(band_of) - rates) ** 2).sum(axis=1))
+
+    band_of, allowed = np.arange(len(rates)), BANDING_LOSS * sizes @ (rates * (1 - rates)).sum(axis=1)
+    while band_of[-1]:
+        merged = min((band_of - (band_of > band) for band in range(band_of[-1])), key=loss)
+        if loss(merged) > allowed:
+            break
+        band_of = merged
+    return joint(band_of)
 
 
 def _without_far_outliers(values: np.ndarray) -> np.ndarray:

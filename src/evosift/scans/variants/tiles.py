@@ -1,26 +1,26 @@
 """A scan divided into tiles, and the testing of one tile. Results never depend on how it is divided."""
 
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations_with_replacement, pairwise, takewhile
-from math import comb, prod
+from itertools import pairwise
+from math import comb
 from os import PathLike
 from pathlib import Path
 
 import numpy as np
 from scipy.special import chdtri
 
+from evosift.data.cohort.panel import Panel
 from evosift.scans.checkpoint import Checkpoint
 from evosift.scans.tiling import Tile, TiledScan
-from evosift.scans.variants.panel import Panel
 from evosift.scans.variants.sorted_outcome import SortedOutcome
 from evosift.stats.evidence import log_chi2_tail
 
 # Work is counted in pair-rows without gaps. A tile of this much takes well under a second on any processor.
 TILE_WORK = 3e10
-LONGEST_EDGE = {2: 2048, 3: 128}
+LONGEST_HEAD_EDGE = {2: 2048, 3: 64}
+MOST_BLOCKS = {2: 8, 3: 1}
 # For each result wanted, the gate lets this many unrelated combinations through to the exact test.
 PASSES_PER_RESULT = {2: 20, 3: 50}
 FEWEST_RESULTS = 100
@@ -35,7 +35,10 @@ def combination_work(order: int, people: int, moments: int, has_gaps: bool) -> f
 
 
 def count_combinations(tile: Tile) -> int:
-    return prod(comb(len(span), times) for span, times in Counter(tile).items())
+    """How many ways there are to take a rising member from each span."""
+    middle = np.arange(tile[1].start, tile[1].stop)
+    ways = (middle - tile[0].start).clip(0, len(tile[0]))
+    return int(ways.sum() if len(tile) == 2 else ways @ (tile[2].stop - 1 - middle).clip(0, len(tile[2])))
 
 
 @dataclass(frozen=True)
@@ -55,20 +58,30 @@ class VariantScan(TiledScan):
     @cached_property
     def work_per_test(self) -> float:
         panel = self.panel
-        return combination_work(self.order, len(panel.layout.slots), panel.moments, bool(panel.gaps.any()))
+        return combination_work(self.order, len(panel.layout.slots), panel.moments, panel.has_gaps)
 
     @cached_property
-    def edge(self) -> int:
-        affordable = (TILE_WORK / self.work_per_test) ** (1 / self.order)
+    def edges(self) -> tuple[int, ...]:
+        """The longest span of each member. The last is a whole number of the kernel's blocks."""
+        width, longest = self.panel.block_width, LONGEST_HEAD_EDGE[self.order]
+        heads = TILE_WORK / self.work_per_test / width
         # Even a small scan gets enough tiles to share among threads.
-        longest = np.clip(len(self.panel) / 8, LONGEST_EDGE[self.order] / 4, LONGEST_EDGE[self.order])
-        return max(1, int(min(affordable, longest)) // 16) * 16
+        share = len(self.panel) / 8
+        edge = max(16, int(min(heads ** (1 / (self.order - 1)), np.clip(share, longest / 4, longest))))
+        blocks = np.clip(min(heads / edge ** (self.order - 1), share / width), 1, MOST_BLOCKS[self.order])
+        return (*[edge] * (self.order - 1), int(blocks) * width)
 
     def tiles(self) -> Iterator[Tile]:
-        ends = [*range(0, self.anchors, self.edge), *range(self.anchors, len(self.panel), self.edge)]
-        spans = [range(*bounds) for bounds in pairwise([*ends, len(self.panel)])]
-        tiles = combinations_with_replacement(spans, self.order)
-        return filter(count_combinations, takewhile(lambda tile: tile[0].start < self.anchors, tiles))
+        return filter(count_combinations, self._tiles_from((), 0))
+
+    def _tiles_from(self, spans: Tile, lowest: int) -> Iterator[Tile]:
+        if len(spans) == self.order:
+            yield spans
+            return
+        end, edge = len(self.panel) if spans else self.anchors, self.edges[len(spans)]
+        # Spans are counted from the end, so that the only short one is the first, which few heads meet.
+        for start, stop in pairwise([lowest, *reversed(range(end, lowest, -edge))]):
+            yield from self._tiles_from((*spans, range(start, stop)), start + 1)
 
     @property
     def pool(self) -> int:
@@ -90,7 +103,7 @@ class VariantScan(TiledScan):
         return count_combinations(tile)
 
     def checkpoint(self, path: str | PathLike[str] | None) -> Checkpoint | None:
-        settings = np.array([self.order, self.pool, self.anchors, self.edge])
+        settings = np.array([self.order, self.pool, self.anchors, *self.edges])
         identity = settings, self.panel.planes, self.panel.layout.slots, *self.outcome.test_arguments
         return None if path is None else Checkpoint(Path(path), identity)
 
