@@ -88,6 +88,12 @@ def test_a_file_with_no_preamble(tmp_path):
     np.testing.assert_array_equal(read_slice(tmp_path / "IM1").hounsfield, chest())
 
 
+@pytest.mark.parametrize("unit", ["HU", "US", ""])
+def test_a_reformatted_slice_in_hounsfield_or_unspecified_units_is_read(tmp_path, unit):
+    path = write(tmp_path / "a.dcm", RescaleType=unit, ImageType=["DERIVED", "SECONDARY", "REFORMATTED"])
+    np.testing.assert_array_equal(read_slice(path).hounsfield, chest())
+
+
 def test_other_files_are_listed_and_the_rest_go_on(tmp_path):
     capture = {"SOPClassUID": uid.SecondaryCaptureImageStorage, "ImagePositionPatient": None}
     kinds = {
@@ -99,6 +105,10 @@ def test_other_files_are_listed_and_the_rest_go_on(tmp_path):
         "multi-frame": {"NumberOfFrames": 2},
         "not an axial": {"ImageOrientationPatient": [1, 0, 0, 0, 0, -1]},
         "no Hounsfield": {"RescaleIntercept": None},
+        "type is MGML": {"RescaleType": "MGML"},
+        "type is Z_EFF": {"RescaleType": "Z_EFF"},
+        "image type MIP": {"ImageType": ["DERIVED", "SECONDARY", "REFORMATTED", "MIP"]},
+        "CT_SOM5 MIP": {"ImageType": ["DERIVED", "PRIMARY", "AXIAL", "CT_SOM5 MIP"]},
         "pixels are missing": {"PixelData": None},
         "4096": {"Rows": 60000},
     }

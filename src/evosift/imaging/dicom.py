@@ -1,6 +1,7 @@
 """Reading CT slices from DICOM files. What is not one is refused with the reason."""
 
 import hashlib
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -20,6 +21,10 @@ PADDING_FILL = -3024.0
 # A file saved without the preamble starts at its first tag, in group 2 or 8.
 _BARE_STARTS = (b"\x02\x00", b"\x08\x00")
 _NOT_SLICES = {"LOCALIZER", "SCREEN SAVE", "DOSE_INFO", "DOSE REPORT"}
+# Makers name a projection through a slab in their own ways: MIP, CSA MIP THIN, CT_SOM5 MIP, MIN IP.
+_PROJECTION = re.compile(r"(?<![A-Z])(MIP|MIN ?IP|MAXIMUM|MINIMUM|PJN|PROJECTION|VRT)(?![A-Z])")
+# "US" is unspecified, which for CT is Hounsfield's scale.
+_HOUNSFIELD = re.compile(r"|HU|US|HOUN.*")
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,7 +115,8 @@ def _check_is_slice(dataset: Any) -> None:
     storage = dataset.get("SOPClassUID") or dataset.file_meta.get("MediaStorageSOPClassUID")
     kind = storage.name if storage else ""
     modality = dataset.get("Modality") or ("CT" if kind == "CT Image Storage" else "")
-    marks = _NOT_SLICES.intersection(np.atleast_1d(dataset.get("ImageType") or ""))
+    image_type = [str(mark).upper() for mark in np.atleast_1d(dataset.get("ImageType") or "")]
+    marks = _NOT_SLICES.intersection(image_type)
     if kind == "Media Storage Directory Storage":
         raise InputError("not a CT slice: a DICOMDIR index")
     if modality != "CT":
@@ -119,6 +125,8 @@ def _check_is_slice(dataset: Any) -> None:
         )
     if marks:
         raise InputError(f"not a CT slice: image type {min(marks)}")
+    if projection := next(filter(_PROJECTION.search, image_type), None):
+        raise InputError(f"not a CT slice: a projection, image type {projection}")
     # Dose reports are often screen captures that call themselves CT, but have no place in the patient.
     if kind and "CT Image" not in kind and "ImagePositionPatient" not in dataset:
         raise InputError(f"not a CT slice: {kind}")
@@ -139,6 +147,8 @@ def _check_geometry_and_units(dataset: Any) -> None:
     slope, intercept = (_numbers(dataset, name, 1) for name in ("RescaleSlope", "RescaleIntercept"))
     if not (any(slope) and intercept) and "ModalityLUTSequence" not in dataset:
         raise InputError("no Hounsfield units: the rescale slope or intercept is missing")
+    if not _HOUNSFIELD.fullmatch(unit := str(dataset.get("RescaleType") or "").strip().upper()):
+        raise InputError(f"no Hounsfield units: the rescale type is {unit}")
 
 
 def _numbers(dataset: Any, name: str, count: int) -> list[float]:
