@@ -4,11 +4,13 @@ import sys
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from contextvars import Context, ContextVar
 from functools import partial
 from itertools import islice
+from math import inf
 from threading import Event
+from time import monotonic
 from typing import Any, TypeVar
 
 from joblib import effective_n_jobs
@@ -23,6 +25,7 @@ Result = TypeVar("Result")
 QUEUED_PER_WORKER = 8
 CONNECT_SECONDS = 10
 WAIT_FOR_WORKER_SECONDS = 120
+POLL_SECONDS = 0.5
 RESENDS = 3
 
 _client: ContextVar[Any] = ContextVar("client", default=None)
@@ -62,10 +65,9 @@ def map_tasks(
     machine.
     """
     run = partial(function, shared)
-    workers = count_workers(n_jobs)
     if _client.get() is not None:
-        results = _on_cluster(_client.get(), _configured(run), iter(tasks), workers)
-    elif workers > 1:
+        results = _on_cluster(_client.get(), _configured(run), iter(tasks))
+    elif (workers := count_workers(n_jobs)) > 1:
         results = _on_threads(_configured(run), iter(tasks), workers)
     else:
         results = (run(task) for task in tasks)
@@ -107,43 +109,70 @@ def _on_threads(run: Callable[[Task], Result], tasks: Iterator[Task], workers: i
         pool.shutdown(wait=False, cancel_futures=True)
 
 
-def _on_cluster(
-    client: Any, run: Callable[[Task], Result], tasks: Iterator[Task], workers: int
-) -> Generator[Result]:
+def _on_cluster(client: Any, run: Callable[[Task], Result], tasks: Iterator[Task]) -> Generator[Result]:
     # Dask reruns a dead worker's tasks, but cancels them if it held the only copy of the shared data.
-    unfinished = deque(islice(tasks, QUEUED_PER_WORKER * workers))
-    losses = 0
+    killed = import_extra("distributed", "dask").KilledWorker
+    unfinished, workers, losses = deque(islice(tasks, 1)), _Workers(client), 0
     while unfinished:
         futures: deque[Any] = deque()
         try:
-            submit = _send(client, run)
+            submit = _send(workers, run)
             futures.extend(map(submit, unfinished))
-            while futures:
-                result = futures[0].result()
-                futures.popleft()
-                unfinished.popleft()
-                losses = 0
-                for task in islice(tasks, 1):
+            while unfinished:
+                for task in islice(tasks, max(0, QUEUED_PER_WORKER * workers.count() + 1 - len(futures))):
                     unfinished.append(task)
                     futures.append(submit(task))
-                yield result
+                if _is_done(futures[0]):
+                    result = futures[0].result()
+                    futures.popleft()
+                    unfinished.popleft()
+                    losses = 0
+                    yield result
         except CancelledError as error:
             losses += 1
             if losses > RESENDS:
                 raise ConnectionError(f"the Dask cluster keeps losing its work ({error})") from error
+        except killed as error:
+            raise ConnectionError(
+                "the Dask workers keep dying on one task, most likely for want of memory; see their logs"
+            ) from error
         finally:
             if futures:
                 client.cancel(list(futures))
 
 
-def _send(client: Any, run: Callable[[Task], Result]) -> Callable[[Task], Any]:
+class _Workers:
+    """Keeps count of a cluster's threads as they come and go, and gives up on one that stays empty."""
+
+    def __init__(self, client: Any) -> None:
+        self.client, self._threads, self._counted_at, self._seen_at = client, 0, -inf, monotonic()
+
+    def count(self) -> int:
+        """At least 1."""
+        if not self._threads or monotonic() > self._counted_at + POLL_SECONDS:
+            self._threads, self._counted_at = sum(self.client.nthreads().values()), monotonic()
+            if self._threads:
+                self._seen_at = self._counted_at
+            elif self._counted_at > self._seen_at + WAIT_FOR_WORKER_SECONDS:
+                raise InputError(f"the Dask cluster has had no worker for {WAIT_FOR_WORKER_SECONDS} s")
+        return max(1, self._threads)
+
+
+def _is_done(future: Any) -> bool:
+    with suppress(TimeoutError):
+        future.exception(timeout=POLL_SECONDS)
+    return bool(future.done())
+
+
+def _send(workers: _Workers, run: Callable[[Task], Result]) -> Callable[[Task], Any]:
     """Send `run` and its data to the cluster once. Returns the function that submits a task."""
-    try:
-        client.wait_for_workers(1, timeout=WAIT_FOR_WORKER_SECONDS)
-    except TimeoutError as error:
-        raise InputError(f"the Dask cluster has had no worker for {WAIT_FOR_WORKER_SECONDS} s") from error
+    # Data needs a worker to go to, and an adaptive cluster starts one only for a task.
+    client = workers.client
+    summons = client.submit(int, pure=False)
+    while not _is_done(summons):
+        workers.count()
     # Workers fetch their copies from one another. `partial` keeps Dask from looking inside the arguments.
-    [remote] = client.scatter([run], hash=False)
+    [remote] = client.scatter([run], hash=False, timeout=WAIT_FOR_WORKER_SECONDS)
     return lambda task: client.submit(partial(_run_locally, task), remote, pure=False)
 
 

@@ -5,21 +5,23 @@ import os
 import threading
 import time
 from itertools import count
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client, KilledWorker, LocalCluster
 from pandas.testing import assert_frame_equal
 from sklearn import config_context, get_config
 from sklearn.tree import DecisionTreeClassifier
 
-from evosift import GeneticSelector, InputError, cluster, scan
+from evosift import GeneticSelector, InputError, cluster, parallel, scan
 from evosift.io.genotypes import Genotypes
 from evosift.parallel import map_tasks
 from evosift.scans import driver as sweep
 from evosift.scans import scanning
 from evosift.scans.scanning import PartialScanWarning
 from evosift.scans.screening import screen
+from evosift.scans.tiling import ScanProgress
 from tests.genetics.studies import draw, members, parity, write_plink
 
 COUNTS = draw(300, 4200)
@@ -201,6 +203,60 @@ def test_killing_workers_mid_run_changes_nothing(client, whole, victims):
     assert_frame_equal(table, whole, check_exact=True)
     client.wait_for_workers(2, timeout=60)
     assert len(set(before) - set(client.run(os.getpid).values())) == victims
+
+
+def empty_cluster():
+    """Its workers are threads of this process."""
+    return LocalCluster(
+        n_workers=0,
+        threads_per_worker=4,
+        processes=False,
+        protocol="tcp://",
+        host="127.0.0.1",
+        dashboard_address="127.0.0.1:0",
+    )
+
+
+def test_a_cluster_that_starts_empty_is_given_work_for_all_who_come():
+    drawn = []
+    with empty_cluster() as workers, cluster(workers):
+        threading.Timer(0.2, workers.scale, [1]).start()
+        results = map_tasks(max, 0, (drawn.append(task) or task for task in range(60)), 1)
+        assert next(results) == 0 and len(drawn) > 4 * parallel.QUEUED_PER_WORKER
+        assert list(results) == list(range(1, 60))
+
+
+def test_an_adaptive_cluster_is_asked_for_its_first_worker():
+    with empty_cluster() as workers, cluster(workers):
+        workers.adapt(minimum=0, maximum=1, interval="50ms", wait_count=100)
+        assert list(map_tasks(max, 0, range(5), 1)) == list(range(5))
+
+
+def test_a_cluster_that_stays_empty_is_given_up(monkeypatch):
+    monkeypatch.setattr(parallel, "WAIT_FOR_WORKER_SECONDS", 0)
+    with empty_cluster() as workers, cluster(workers), pytest.raises(InputError, match="no worker"):
+        list(map_tasks(max, 0, range(5), 1))
+
+
+def test_a_tile_that_kills_its_workers_gets_one_line_and_keeps_the_checkpoint(
+    client, cli, tmp_path, monkeypatch
+):
+    def die(scan, tiles):
+        if tiles[0][0].start:
+            raise KilledWorker("tile", SimpleNamespace(address="a worker"), 3)
+        return ScanProgress(1, scan.count(tiles[0]), scan.run(tiles[0]))
+
+    command = [
+        "scan",
+        write_plink(tmp_path / "a.bed", COUNTS.iloc[:, :600], 1 + Y),
+        "--checkpoint",
+        tmp_path / "c",
+    ]
+    with monkeypatch.context() as patch:
+        patch.setattr(sweep, "_run_batch", die)
+        run = cli(*command, "--scheduler", client.scheduler.address)
+    assert run.status == 2 and run.err.splitlines()[-1].startswith("evosift: the Dask workers keep dying")
+    assert (tmp_path / "c").exists() and cli(*command) == cli(*command[:2])
 
 
 def test_a_bad_scheduler_address_is_named():

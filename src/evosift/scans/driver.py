@@ -17,6 +17,7 @@ from evosift.wording import counted
 SECONDS_BETWEEN_SAVES = 10
 # Larger clusters get several tiles a task, so that the scheduler sees a few hundred tasks a second at most.
 WORKERS_PER_BATCHED_TILE = 16
+BATCHES_BETWEEN_COUNTS = 256
 
 
 @dataclass(frozen=True)
@@ -54,10 +55,9 @@ def sweep(
     state = (checkpoint and checkpoint.load()) or ScanProgress(0, 0, np.empty(0, scan.hit_type))
     saved_at, interrupted = -inf, False
     try:
-        workers = count_workers(n_jobs)
         if announce is not None:
             announce(scan.tests - state.tested)
-        with closing(map_tasks(_run_batch, scan, _batches(scan, state.tiles, workers), n_jobs)) as batches:
+        with closing(map_tasks(_run_batch, scan, _batches(scan, state.tiles, n_jobs), n_jobs)) as batches:
             for batch in batches:
                 # One assignment, so that Ctrl-C cannot leave the state half changed.
                 state = _merged(scan, state, batch)
@@ -85,12 +85,17 @@ def seconds_per_test(scan: TiledScan) -> float:
     return (monotonic() - start) / scan.count(tile)
 
 
-def _batches(scan: TiledScan, done: int, workers: int) -> Iterator[list[Tile]]:
-    tiles_each = scan.tests // max(map(scan.count, islice(scan.tiles(), 100)), default=1) // workers
-    size = 1 + min(workers // WORKERS_PER_BATCHED_TILE, tiles_each // 16)
+def _batches(scan: TiledScan, done: int, n_jobs: int | None) -> Iterator[list[Tile]]:
+    total = scan.tests // max(map(scan.count, islice(scan.tiles(), 100)), default=1)
     tiles = islice(scan.tiles(), done, None)
-    while batch := list(islice(tiles, size)):
-        yield batch
+    # A cluster may grow while the scan runs.
+    while True:
+        workers = count_workers(n_jobs)
+        size = 1 + min(workers // WORKERS_PER_BATCHED_TILE, total // workers // 16)
+        for _ in range(BATCHES_BETWEEN_COUNTS):
+            if not (batch := list(islice(tiles, size))):
+                return
+            yield batch
 
 
 def _run_batch(scan: TiledScan, tiles: list[Tile]) -> ScanProgress:
