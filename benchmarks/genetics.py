@@ -21,7 +21,7 @@ from benchmarks.common import publish, timed
 from evosift import cluster, read_genotypes, scan
 from evosift.data.cohort.panel import Panel
 from evosift.io.genotypes import pack_counts
-from evosift.scans.variants.inputs import prepare
+from evosift.scans.variants.sorted_outcome import SortedClasses
 from evosift.scans.variants.tiles import VariantScan, count_combinations
 
 PAGE = "benchmarks/genetics.md"
@@ -186,7 +186,8 @@ def projection(folder, shrink, write):
     columns = {}
     for gaps, label in ((0.0, "No gaps"), (0.01, "1% of calls missing")):
         path = simulate(folder, people, 4400, gaps)
-        genotypes, outcome = prepare(read_genotypes(path, target="phenotype"), None, None)
+        genotypes = read_genotypes(path, target="phenotype")
+        outcome = SortedClasses.from_labels(genotypes.outcome.cat.codes.to_numpy())
         panel, packing = timed(Panel.pack, genotypes, outcome.layout, 1)
         sample = VariantScan(panel, outcome, 2, 100, len(panel))
         tiles = list(islice(sample.tiles(), 1, 7))

@@ -28,11 +28,13 @@ def ids(count):
     return [f"p{number}" for number in range(count)]
 
 
-def write_plink(path, counts, phenotypes=-9, fid="f", iid=None, allele_1="G", allele_2="A"):
+def write_plink(path, counts, phenotypes=-9, fid="f", iid=None, allele_1="G", allele_2="A", **columns):
+    """`columns` replace others of the fam and bim files: `sex`, `father`, `mother`, `chromosome`, `bp`."""
     people, variants = counts.shape
     fam = {"fid": fid, "iid": iid or ids(people), "father": 0, "mother": 0, "sex": 1, "phenotype": phenotypes}
     places = 1000 * np.arange(1, variants + 1)
     bim = {"chromosome": 7, "id": counts.columns, "cm": 0, "bp": places, "a1": allele_1, "a2": allele_2}
+    fam, bim = ({name: columns.get(name, value) for name, value in file.items()} for file in (fam, bim))
     pd.DataFrame(fam).to_csv(path.with_suffix(".fam"), sep=" ", header=False, index=False)
     pd.DataFrame(bim).to_csv(path.with_suffix(".bim"), sep="\t", header=False, index=False)
     bits = np.array([[1, 1], [0, 1], [0, 0], [1, 0]], bool)[counts.fillna(3).to_numpy(int).T]

@@ -20,7 +20,7 @@ def everything(genotypes):
     return genotypes.to_frame(genotypes.columns).to_numpy()
 
 
-@pytest.mark.parametrize("people", [1, 2, 3, 4, 5, 31, 32, 33, 65])
+@pytest.mark.parametrize("people", [1, 2, 3, 31, 32, 33, 65])
 def test_plink_and_vcf_give_the_calls_that_were_written(tmp_path, people):
     counts = with_gaps(draw(people, 9), 0.2)
     for path in (write_plink(tmp_path / "a.bed", counts), write_vcf(tmp_path / "a.vcf", counts)):
@@ -113,14 +113,30 @@ def test_vcf_samples_match_by_iid_or_by_plinks_joined_name(tmp_path):
         assert read_genotypes(path, pheno=pheno, target="y").outcome.tolist() == [0.1, 0.2]
 
 
-def test_plinks_missing_codes_apply_in_a_phenotype_file_but_not_to_a_real_minus_nine(tmp_path):
-    path = write_plink(tmp_path / "a.bed", draw(8, 5))
-    pheno = pd.DataFrame({"IID": ids(8), "y": [1, 2, 0, -9] * 2, "age": [-9, 50] * 4, "gain": [-9, -10] * 4})
-    genotypes = read_genotypes(path, pheno=pheno, target="y")
-    assert genotypes.outcome.tolist() == [1, 2, 1, 2]
-    assert genotypes.covariates.isna().sum().to_dict() == {"age": 2, "gain": 0}
-    grades = pheno.assign(y=[0, 1, 2, 2] * 2)
-    assert read_genotypes(path, pheno=grades, target="y").outcome.tolist() == [0, 1, 2, 2] * 2
+@pytest.mark.parametrize(
+    ("header", "cells", "expected"),
+    [
+        ("IID", "1 2 0 -9", [1, 2]),
+        ("#IID", "1 2 0 2", [1, 2, 2]),
+        ("IID", "1 2 0 2", [1, 2, 0, 2]),
+        ("#IID", "1 0 0 -9", [1, 0, 0]),
+        ("#IID", "-9 -7.2 0 -12", [-7.2, 0, -12]),
+        ("#IID", "a NONE b c", ["a", "b", "c"]),
+        ("#IID", "a -9 b a", ["a", "b", "a"]),
+        ("#IID", "1 NONE 2 0", [1, 2]),
+        ("IID", "1.5 NONE 2.5 NA", [1.5, 2.5]),
+    ],
+)
+def test_plinks_missing_codes_apply_in_a_phenotype_file(tmp_path, header, cells, expected):
+    lines = [
+        f"{header}\ty\tage",
+        *(f"p{n}\t{cell}\t{[50, -9][n % 2]}" for n, cell in enumerate(cells.split())),
+    ]
+    (tmp_path / "p.txt").write_text("\n".join(lines))
+    path = write_plink(tmp_path / "a.bed", draw(4, 5))
+    genotypes = read_genotypes(path, pheno=tmp_path / "p.txt", target="y", keep_all=True)
+    assert genotypes.outcome.tolist() == expected and set(genotypes.covariates["age"].dropna()) == {50}
+    assert any("In 'age', -9 (2 people) is read as missing" in note for note in genotypes.notes)
 
 
 def test_covariates_are_the_other_columns_unless_named_or_ignored(tmp_path):

@@ -65,7 +65,8 @@ def test_evidence_stays_finite_past_the_smallest_float():
 def test_the_gate_loses_none_of_the_best(order, variants):
     counts = draw(800, variants, lowest=0.02)
     y = np.random.default_rng(4).random(800) < expit(2 * counts["rs0"] - 3)
-    genotypes, outcome = prepare(Genotypes.from_counts(counts), y, None)
+    genotypes = Genotypes.from_counts(counts)
+    outcome = prepare(genotypes, y, None).outcome
     everything = VariantScan(Panel.pack(genotypes, outcome.layout, 1), outcome, order, 50, variants)
     best = everything.best(everything.test(np.array(list(combinations(range(variants), order)))))[:50]
     np.testing.assert_allclose(scan(counts, y, order, 50)["chi_squared"], best["chi_squared"])

@@ -17,7 +17,7 @@ EXTRAS = ["stats", "genetics", "imaging", "dask"]
 # pydicom loads its decoder, and `distributed` its scheduler's library.
 INDIRECT = {"python-gdcm", "dask"}
 # Pillow also comes with Matplotlib, so it is never absent.
-OPTIONAL_MODULES = ["pyreadstat", "cyvcf2", "pydicom", "gdcm", "skimage", "dask", "distributed"]
+OPTIONAL_MODULES = ["pyreadstat", "cyvcf2", "pgenlib", "pydicom", "gdcm", "skimage", "dask", "distributed"]
 WITHOUT_EXTRAS = f"""
 import sys
 from importlib.machinery import PathFinder

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 TableOrGenotypes = Annotated[
     Path,
     Parameter(
-        help="Genotypes (.bed, .vcf, .vcf.gz or .bcf), or a table: CSV, Excel, Parquet, SPSS, Stata or SAS.",
+        help="Genotypes (.bed, .pgen, .vcf[.gz], .bcf), or a table: CSV, Excel, Parquet, SPSS, Stata or SAS.",
         allow_leading_hyphen=True,
     ),
 ]
@@ -39,11 +39,14 @@ class GenotypeReading:
         Leave out variants whose minor allele frequency is below this.
     max_missing
         Leave out variants with more than this share of calls missing.
+    pcs
+        How many principal components of ancestry to adjust for. By default, those that are real.
     """
 
     pheno: Path | None = None
     min_maf: float = 0.0
     max_missing: float = 1.0
+    pcs: int | None = None
 
     def read(
         self,
@@ -68,6 +71,7 @@ class GenotypeReading:
             group=group,
             min_maf=self.min_maf,
             max_missing=self.max_missing,
+            pcs=self.pcs,
         )
 
     def inputs(self, file: Path) -> list[Path]:
@@ -78,7 +82,9 @@ class GenotypeReading:
 
     def refuse_for_table(self, file: Path) -> None:
         if self != DEFAULT_GENOTYPE_READING:
-            raise InputError(f"--pheno, --min-maf and --max-missing are for PLINK and VCF files, not {file}")
+            raise InputError(
+                f"--pheno, --min-maf, --max-missing and --pcs are for PLINK and VCF files, not {file}"
+            )
 
 
 DEFAULT_GENOTYPE_READING = GenotypeReading()

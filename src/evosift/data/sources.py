@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from evosift.data.cohort.survey import survey
 from evosift.data.table import Column, Table, as_frame, has_column_names
 from evosift.errors import require_columns
 from evosift.io.genotypes import Genotypes
@@ -159,6 +160,14 @@ class GenotypeSource(ColumnSource):
         variants = self.X.recoded({column.name: column.alleles for column in columns if column.alleles})
         parts = [part.reset_index(drop=True) for part in (variants, self.X.people)]
         return Table.matching(pd.concat(parts, axis=1), columns)
+
+    def structure(self) -> Structure:
+        cohort = survey(self.X, self.X.covariate_names)
+        return Structure(
+            cohort.nuisance if len(cohort.nuisance) else None,
+            cohort.relatives.families if len(cohort.relatives.pairs) else None,
+            cohort.notes,
+        )
 
     def describe(self, names: Sequence[Hashable]) -> list[str]:
         return [

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from numbers import Integral
 from os import PathLike
 from pathlib import Path
 
@@ -9,16 +10,19 @@ import pandas as pd
 
 from evosift.errors import InputError
 from evosift.io import plink, vcf
+from evosift.io.chromosomes import SEX_COLUMN, code_by_sex
 from evosift.io.genotypes import Genotypes
 from evosift.io.names import find_columns, match_names, name_key
 from evosift.io.phenotypes import FAM_COLUMN, decode_fam_phenotype, join_phenotypes, read_phenotypes
 from evosift.io.variants import filter_variants
 from evosift.wording import listed
 
+MOST_PCS = 50
+
 
 def is_genotype_file(path: Path) -> bool:
     """Whether this names a VCF or BCF file, one file of a PLINK set, or the prefix of a set."""
-    if _is_vcf(path) or path.suffix in (*plink.SUFFIXES, ".pgen"):
+    if _is_vcf(path) or path.suffix in plink.SUFFIXES:
         return True
     return not path.is_file() and plink.file_set(path)[0].is_file()
 
@@ -39,13 +43,14 @@ def read_genotypes(
     min_maf: float = 0.0,
     max_missing: float = 1.0,
     keep_all: bool = False,
+    pcs: int | None = None,
 ) -> Genotypes:
     """Read PLINK or VCF genotypes into packed form. The result's `notes` say what was left out, and why.
 
     Parameters
     ----------
     path
-        A .bed file or the prefix of its set, or a .vcf, .vcf.gz or .bcf file.
+        A .bed or .pgen file or the prefix of its set, or a .vcf, .vcf.gz or .bcf file.
     pheno
         A table of phenotypes and covariates, with people named in `IID` and, optionally, `FID`.
     target
@@ -60,15 +65,21 @@ def read_genotypes(
         The lowest minor allele frequency, and the largest share of missing calls, that a variant may have.
     keep_all
         Keep even the variants that do not vary, as prediction needs.
+    pcs
+        How many principal components of ancestry the tests adjust for. By default, those that are real.
     """
     if not (0 <= min_maf <= 0.5 and 0 <= max_missing <= 1):
         raise InputError(f"min_maf must be 0 to 0.5 and max_missing 0 to 1, not {min_maf} and {max_missing}")
+    if pcs is not None and not (isinstance(pcs, Integral) and 0 <= pcs <= MOST_PCS):
+        raise InputError(f"`pcs=` must be a whole number from 0 to {MOST_PCS}, not {pcs!r}")
     genotypes, offered = _read_joined(Path(path), pheno, target)
     if group in ("FID", "IID"):
         genotypes = replace(genotypes, people=genotypes.people.assign(**{group: genotypes.samples[group]}))
     if target is not None:
         genotypes = _with_target(genotypes, target, has_pheno=pheno is not None)
     genotypes, ignored = _without(genotypes, _as_list(ignore))
+    uses_sex = SEX_COLUMN not in map(name_key, [genotypes.target, *ignored])
+    genotypes = replace(genotypes, pcs=pcs, stored_male=genotypes.stored_male if uses_sex else None)
     if covariates is None:
         apart = [genotypes.target, *_spelt(genotypes, [] if group is None else [group])]
         covariates = [] if target is None else [name for name in offered if name not in apart]
@@ -106,12 +117,10 @@ def _as_list(names: Sequence[str]) -> list[str]:
 
 def _read_calls(path: Path, uses_fam: bool) -> Genotypes:
     if _is_vcf(path):
-        return vcf.read_vcf(path)
-    if path.suffix == ".pgen":
-        raise InputError(f"{path} is in PLINK 2's format; plink2 --make-bed turns it into a bed file")
+        return code_by_sex(vcf.read_vcf(path))
     if path.is_file() and not is_genotype_file(path):
-        raise InputError(f"{path} is not a .bed, .vcf, .vcf.gz or .bcf file")
-    return decode_fam_phenotype(plink.read_plink(path), plink.file_set(path)[2], uses_fam)
+        raise InputError(f"{path} is not a .bed, .pgen, .vcf, .vcf.gz or .bcf file")
+    return decode_fam_phenotype(code_by_sex(plink.read_plink(path)), plink.file_set(path)[2], uses_fam)
 
 
 def _with_target(genotypes: Genotypes, target: str, has_pheno: bool) -> Genotypes:

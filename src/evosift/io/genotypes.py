@@ -42,8 +42,8 @@ def as_counts(numbers: np.ndarray) -> np.ndarray | None:
 
 
 def pack_counts(counts: np.ndarray) -> np.ndarray:
-    """Pack allele counts shaped (variants, people)."""
-    return _pack_codes(_CODE_OF_COUNT[counts])
+    """Pack allele counts shaped (variants, people). A missing call is `MISSING`, or -1."""
+    return _pack_codes(_CODE_OF_COUNT.take(counts))
 
 
 def _pack_codes(codes: np.ndarray) -> np.ndarray:
@@ -67,6 +67,8 @@ class Genotypes:
         Each person's other columns, such as phenotypes and covariates.
     notes
         What the reader joined, left out or decided.
+    pcs
+        How many principal components of ancestry to adjust for; None for those that are real.
     """
 
     calls: np.ndarray
@@ -78,6 +80,11 @@ class Genotypes:
     target: str | None = None
     covariate_names: list[str] = field(default_factory=list)
     notes: tuple[str, ...] = ()
+    pcs: int | None = None
+    stored_male: np.ndarray | None = None
+    """Each stored person's chance of being male, or NaN."""
+    stored_pedigree: np.ndarray | None = None
+    """For each stored person, numbers for them, their father and their mother; -1 if not named."""
 
     @classmethod
     def from_packed(cls, calls: np.ndarray, variants: pd.DataFrame, samples: pd.DataFrame) -> Self:

@@ -1,5 +1,6 @@
 """Outcomes and covariates for genotyped people: the fam file's column, or a file joined by ID."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,9 +11,11 @@ from evosift.errors import InputError
 from evosift.io.genotypes import Genotypes
 from evosift.io.names import name_key, refuse_repeated
 from evosift.io.reading import read_table
+from evosift.wording import joined
 
 FAM_COLUMN = "phenotype"
 MISSING_CODE = -9
+MISSING_WORDS = ["NONE", "-9", MISSING_CODE]
 ID_COLUMNS = {
     prefix + spelling: name
     for name in ("FID", "IID")
@@ -43,6 +46,7 @@ def decode_fam_phenotype(genotypes: Genotypes, path: Path, is_target: bool) -> G
 def read_phenotypes(source: Path | pd.DataFrame, target: str | None) -> tuple[pd.DataFrame, list[str]]:
     """Return a table with an `IID` column and PLINK's missing codes made gaps, and notes on what was done."""
     table, notes = (source, []) if isinstance(source, pd.DataFrame) else _read_file(source, target)
+    is_plinks = any(str(name).upper() in ("#FID", "#IID", "FID") for name in table.columns)
     table = table.rename(columns=ID_COLUMNS).reset_index(drop=True)
     if "IID" not in table.columns:
         listed = ", ".join(map(repr, table.columns[:6]))
@@ -50,32 +54,50 @@ def read_phenotypes(source: Path | pd.DataFrame, target: str | None) -> tuple[pd
     if not table.columns.is_unique:
         repeated = table.columns[table.columns.duplicated()][0]
         raise InputError(f"two columns of the phenotype file are named {repeated!r}")
-    for name in table.columns.drop(["FID", "IID"], errors="ignore"):
-        if types.is_numeric_dtype(table[name]):
-            gaps = _coded_gaps(
-                table[name], is_target=name_key(name) == name_key(target), has_families="FID" in table.columns
+    values = table.drop(columns=["FID", "IID"], errors="ignore")
+    outcomes = [name for name in values.columns if name_key(name) == name_key(target)]
+    values, decoded = decode_missing(values, outcomes, is_plinks)
+    return pd.concat([table.filter(["FID", "IID"]), values], axis=1), notes + decoded
+
+
+def decode_missing(
+    table: pd.DataFrame, outcomes: Collection[str], is_plinks: bool = True
+) -> tuple[pd.DataFrame, list[str]]:
+    """Make gaps of PLINK's missing codes, with a note for each column that has any.
+
+    Among 1 and 2 in an outcome, 0 is one too, if the file is in PLINK's layout or uses -9.
+    """
+    table, notes = table.copy(), []
+    for name, cells in table.items():
+        if types.is_numeric_dtype(cells):
+            gaps = cells.isin([MISSING_CODE])
+        else:
+            gaps = cells.isin(MISSING_WORDS)
+            rest = cells.astype(object).mask(gaps)
+            numbers = pd.to_numeric(rest, errors="coerce")
+            if gaps.any() and numbers.count() == rest.count():
+                table[name] = numbers
+        column = table[name].mask(gaps)
+        if name in outcomes and (is_plinks or gaps.any()) and set(column.dropna()) == {0, 1, 2}:
+            gaps |= column.isin([0])
+        if gaps.any():
+            codes = joined(
+                sorted({f"{code:g}" if isinstance(code, float) else str(code) for code in cells[gaps]})
             )
-            if gaps.any():
-                codes = " and ".join(f"{code:g}" for code in sorted(set(table[name][gaps])))
-                notes.append(f"In {name!r}, {codes} ({gaps.sum():,} people) is read as missing, as in PLINK.")
-                table[name] = table[name].mask(gaps)
+            notes.append(f"In {name!r}, {codes} ({gaps.sum():,} people) is read as missing, as in PLINK.")
+            table[name] = _without(table[name], gaps)
     return table, notes
+
+
+def _without(cells: pd.Series, gaps: pd.Series) -> pd.Series:
+    cells = cells.mask(gaps)
+    return cells.cat.remove_unused_categories() if isinstance(cells.dtype, pd.CategoricalDtype) else cells
 
 
 def _read_file(path: Path, target: str | None) -> tuple[pd.DataFrame, list[str]]:
     table = read_table(path, text=list(ID_COLUMNS))
     refuse_repeated(target, table.attrs.get("repeated_names", ()))
     return table, list(table.attrs["notes"])
-
-
-def _coded_gaps(numbers: pd.Series, is_target: bool, has_families: bool) -> pd.Series:
-    values = set(numbers.dropna())
-    # Where other values are negative too, such as a change in weight, -9 is only a code if it stands apart.
-    is_measured = any(value < MISSING_CODE or MISSING_CODE < value <= MISSING_CODE + 2 for value in values)
-    is_status = {1, 2} <= values <= {MISSING_CODE, 0, 1, 2} and (has_families or MISSING_CODE in values)
-    if is_target and is_status:
-        return numbers.isin([0, MISSING_CODE])
-    return numbers.isin([] if is_measured else [MISSING_CODE])
 
 
 def join_phenotypes(genotypes: Genotypes, table: pd.DataFrame) -> Genotypes:
@@ -93,12 +115,12 @@ def join_phenotypes(genotypes: Genotypes, table: pd.DataFrame) -> Genotypes:
             f"no ID is in both files: the genotypes begin with {ours[0]!r}, the phenotypes {example}"
         )
     matched = theirs.isin(ours)
-    joined = genotypes.take(found)
+    kept = genotypes.take(found)
     columns = table.set_axis(theirs)[matched].loc[ours[found]].reset_index(drop=True)
     columns = columns.drop(columns=["FID", "IID"], errors="ignore")
-    replaced = [name for name in joined.people.columns if name in map(name_key, columns.columns)]
-    people = pd.concat([columns, joined.people.drop(columns=replaced)], axis=1)
-    return replace(joined, people=people).noting(
+    replaced = [name for name in kept.people.columns if name in map(name_key, columns.columns)]
+    people = pd.concat([columns, kept.people.drop(columns=replaced)], axis=1)
+    return replace(kept, people=people).noting(
         f"Joined {found.sum():,} people by ID; {(~found).sum():,} had genotypes only and "
         f"{(~matched).sum():,} had phenotypes only."
     )

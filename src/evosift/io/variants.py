@@ -8,6 +8,7 @@ from pandas.api.types import union_categoricals
 
 from evosift.errors import InputError
 from evosift.io.genotypes import MISSING, UNKNOWN_ALLELE, Genotypes
+from evosift.wording import counted
 
 NO_ID = "."
 _REPETITIVE = ("chromosome", "counted", "other")
@@ -46,6 +47,14 @@ def _repeated(names: pd.Series) -> np.ndarray:
     repeated = np.zeros(len(names), bool)
     repeated[order[1:][same]] = repeated[order[:-1][same]] = True
     return repeated
+
+
+def filter_notes(variants: pd.DataFrame, failed: int) -> list[str]:
+    """What became of the ALT and FILTER columns of a VCF or pvar file."""
+    notes = [f"Left out {counted(failed, 'variant')} that failed FILTER."] * bool(failed)
+    if several := variants["counted"].str.contains(",").sum():
+        notes.append(f"At {several:,} variants with several ALT alleles, all are counted as one.")
+    return notes
 
 
 def filter_variants(genotypes: Genotypes, min_maf: float, max_missing: float) -> Genotypes:

@@ -1,17 +1,18 @@
 """Tables of pairs and triples of three-level columns, and the gate that most of them fail.
 
-`planes[variant, level, word]` has a bit for each person at that level. A variant has one state more than it has
-planes: level 2 if there are two, and a missing call if there are three. People are sorted into `runs` of words
-whose members have the same outcome, and `weights[run, moment]` is what each adds to a cell: 1 for moment 0,
-and a standardised score of the outcome for each further moment.
+`planes[variant, level, word]` has a bit for each person at that level. A variant has one state more than it
+has planes: level 2 if there are two, and a missing call if there are three. People are sorted into `runs`
+of words whose members have the same outcome, and `weights[run, moment]` is what each adds to a cell: 1 for
+moment 0, and a standardised score of the outcome for each further moment.
 
 A head, which is one variant or a pair, is crossed with a block of variants at once. The block is transposed
-into a row of 512 bits for each person. The rows of the people in each of the head's states are summed column by
-column, with carry-save adders. A variant's commonest state is never summed, since the margins give it, so a pair
-reads about two fifths of the people and a triple a sixth.
+into a row of 512 bits for each person. The rows of the people in each of the head's states are summed
+column by column, with carry-save adders. A variant's commonest state is never summed, since the margins
+give it, so a pair reads about two fifths of the people and a triple a sixth.
 
-A table is indexed `[slot, moment, row, column, lane]`. Lanes are a group of sixteen variants of the block, and
-columns their levels. Rows are the head's states: for a pair of variants, four times the first's plus the second's.
+A table is indexed `[slot, moment, row, column, lane]`. Lanes are a group of sixteen variants of the block,
+and columns their levels. Rows are the head's states: for a pair of variants, four times the first's plus
+the second's.
 """
 
 from typing import Any
@@ -43,6 +44,8 @@ HEADS_AT_ONCE = 16
 # Counters have eight bits, and take eight people at a time.
 _MOST_PEOPLE = 248
 _TINY = 1e-3
+# Numba compiles a function again for each literal that it is passed.
+_index: Any = np.intp
 _SET_BITS = np.array(
     [int.from_bytes(bytes(bit for bit in range(8) if byte >> bit & 1), "little") for byte in range(256)],
     np.uint64,
@@ -80,7 +83,7 @@ def scan_pairs(
 
     If `rising`, both are in rising order, and groups that lie wholly before a head are skipped.
     """
-    levels, zero = planes.shape[1], np.intp(0)
+    levels, zero = planes.shape[1], _index(0)
     size = WORD_BITS // levels
     for block in range(0, len(groups), size):
         stop = min(block + size, len(groups))
@@ -149,8 +152,8 @@ def scan_triples(
     tables: np.ndarray,
     passed: np.ndarray,
 ) -> None:
-    """Cross pairs with `groups`, given each member's tables with them. Sets `passed[group, first, second]`."""
-    levels, zero = planes.shape[1], np.intp(0)
+    """Cross pairs with `groups`, given each member's tables. Sets `passed[group, first, second]`."""
+    levels, zero = planes.shape[1], _index(0)
     size = WORD_BITS // levels
     for block in range(0, len(groups), size):
         stop = min(block + size, len(groups))
@@ -249,7 +252,7 @@ def _list_people(
     other: int,
     people: np.ndarray,
 ) -> int:
-    """List those of a run who are in both states, then eight times the empty last row. Returns their number."""
+    """List those of a run who are in both states, padded with the empty last row. Returns how many."""
     count = 0
     for word in range(runs[run], runs[run + 1]):
         bits = _in_state(planes, present, first, one, word)
@@ -297,7 +300,7 @@ def _sum_rows(
     totals: np.ndarray,
     cell: int,
 ) -> None:
-    """Add the listed rows to `sums[cell, moment, bit]`, by Harley and Seal's method. The first run clears it."""
+    """Add the listed rows to `sums[cell, moment, bit]`, as Harley and Seal do. Run 0 clears it."""
     for moment in range(weights.shape[1]):
         totals[cell, moment] = listed * weights[run, moment] + (totals[cell, moment] if run else 0)
         for bit in range(0 if run else WORD_BITS):

@@ -77,7 +77,8 @@ def scan(
     """
     _check_settings(order, top, n_jobs, max_time)
     deadline = monotonic() + (inf if max_time is None else max_time)
-    genotypes, outcome = prepare(X, y, covariates)
+    given = prepare(X, y, covariates, n_jobs)
+    genotypes, outcome = given.genotypes, given.outcome
     columns = genotypes.shape[1]
     if columns < order:
         raise InputError(f"{NOUNS[order]}s need at least {order} columns that vary, but there are {columns}")

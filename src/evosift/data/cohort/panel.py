@@ -1,5 +1,6 @@
 """Variants as planes of bits in the order of a layout, and the kernels' view of them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,12 +9,14 @@ from evosift.data.cohort.layout import BitLayout
 from evosift.data.linkage import FEWEST_SHARED_CALLS, STAND_IN_R2
 from evosift.io.genotypes import BLOCK_BYTES, MISSING, Genotypes
 from evosift.kernels import genotype_tables as kernels
+from evosift.kernels.doses import spread_levels
 from evosift.kernels.genotype_tables import GATE, HEADS_AT_ONCE, KEEP, KIN, LINK, LONGEST_RUN, STATES
 from evosift.kernels.simd_variants import LANES, WORD_BITS, empty_lanes
 from evosift.parallel import cluster, map_tasks
 
 # A level's variance is shrunk toward the overall one, by a prior worth this many people of the rarest class.
 PRIOR_PEOPLE = 30
+FEWEST_ROWS_A_PRODUCT = 32
 
 
 @dataclass(frozen=True)
@@ -79,6 +82,31 @@ class Panel:
     def largest_square(self) -> float:
         """The most that one person weighs: 1 for balanced classes, 99 for a case at a rate of 1%."""
         return float((self.layout.weights[:, 1:] ** 2).mean(axis=1).max())
+
+    def levels(self, variants: np.ndarray) -> np.ndarray:
+        """All three planes of these variants."""
+        planes = self.planes[variants]
+        if self.has_gaps:
+            return planes
+        return np.concatenate([planes, self.layout.present & ~(planes[:, :1] | planes[:, 1:])], axis=1)
+
+    def standardised(self, variants: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+        """Blocks of variants by slots: levels at mean 0 and variance 1, with 0 for a gap.
+
+        Padding is arbitrary. Each block overwrites the last.
+        """
+        people, dose = self.margins[variants, 0].astype(float), np.arange(3.0)
+        shares = people / np.maximum(people.sum(axis=1, keepdims=True), 1)
+        centred = dose - shares @ dose[:, None]
+        values = (centred / np.sqrt((shares * centred**2).sum(axis=1, keepdims=True) + 1e-12)).astype(
+            np.float32
+        )
+        step = max(FEWEST_ROWS_A_PRODUCT, BLOCK_BYTES // 8 // len(self.layout.slots))
+        out = np.empty((step, len(self.layout.slots)), np.float32)
+        for start in range(0, len(variants), step):
+            block = slice(start, start + step)
+            spread_levels(self.planes, variants[block], values[block], out)
+            yield block, out[: len(values[block])]
 
     def pair_tables(self, heads: np.ndarray, others: np.ndarray) -> np.ndarray:
         """Every table, indexed [group of others * len(heads) + head, moment, row, column, lane]."""

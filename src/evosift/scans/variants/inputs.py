@@ -1,11 +1,13 @@
 """What users hand to `scan`, turned into three-level columns and an outcome."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from evosift.data.binning import Binned
+from evosift.data.cohort.survey import Cohort, survey
 from evosift.data.dataset import Dataset
 from evosift.data.repeats import repeat_groups
 from evosift.data.sources import column_source
@@ -22,16 +24,24 @@ CELLS_AT_ONCE = 1 << 20
 MOST_CLASSES = 50
 
 
-def prepare(X: Any, y: Any, covariates: Any) -> tuple[Genotypes, SortedOutcome]:
+@dataclass(frozen=True)
+class ScanInput:
+    genotypes: Genotypes
+    outcome: SortedOutcome
+    cohort: Cohort
+
+
+def prepare(X: Any, y: Any, covariates: Any, n_jobs: int | None = None) -> ScanInput:
     """Pack the columns, keep the rows that count, and lay them out by outcome. Rows pair by position."""
     if (packed := column_source(X).variants) is not None:
         y = packed.outcome if y is None else y
         others, _ = _covariates(packed.covariates if covariates is None else covariates, packed.people)
+        has_calls = True
     else:
         others, frame = _covariates(covariates, as_frame(X))
         if frame.empty:
             raise InputError(f"X is empty: it has {frame.shape[0]} rows and {frame.shape[1]} columns to scan")
-        packed, X = _packed(frame), frame.iloc[:, evenly_spread(frame.shape[1])]
+        (packed, has_calls), X = _packed(frame), frame.iloc[:, evenly_spread(frame.shape[1])]
     if y is None:
         raise InputError("scan needs an outcome, y")
     y = as_series(y)
@@ -43,8 +53,15 @@ def prepare(X: Any, y: Any, covariates: Any) -> tuple[Genotypes, SortedOutcome]:
     if not is_first.all():
         notes.append(f"Left out {counted(int((~is_first).sum()), 'row')} that repeat an earlier one.")
     kept = np.flatnonzero(y.notna())[is_first]
-    adjusted = None if others.empty else Table.from_frame(others.iloc[kept])
-    return packed.take(kept).noting(*notes), _sorted(dataset.outcome.take(is_first), adjusted)
+    packed = packed.take(kept)
+    cohort = survey(packed, others.columns, n_jobs) if has_calls else Cohort.plain(len(kept))
+    outcome = _sorted(dataset.outcome.take(is_first), _adjusted_for(others.iloc[kept], cohort))
+    return ScanInput(packed.noting(*notes, *cohort.notes), outcome, cohort)
+
+
+def _adjusted_for(covariates: pd.DataFrame, cohort: Cohort) -> Table | None:
+    both = covariates.assign(**{f"ancestry or sex {at}": values for at, values in enumerate(cohort.nuisance)})
+    return None if both.empty else Table.from_frame(both)
 
 
 def _covariates(covariates: Any, frame: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -56,40 +73,50 @@ def _covariates(covariates: Any, frame: pd.DataFrame) -> tuple[pd.DataFrame, pd.
     return as_frame(covariates if np.ndim(covariates) > 1 else pd.DataFrame(covariates)), frame
 
 
-def _packed(frame: pd.DataFrame) -> Genotypes:
-    """Pack any columns like variants, a block at a time, so that a wide table is never copied whole."""
+def _packed(frame: pd.DataFrame) -> tuple[Genotypes, bool]:
+    """Pack any columns like variants, a block at a time. Also, whether they all hold calls."""
     names, step = frame.columns, max(1, CELLS_AT_ONCE // len(frame))
     if not names.is_unique:
         raise InputError(f"two columns are named {names[names.duplicated()][0]!r}; rename one")
-    calls, reduced = [], np.zeros(len(names), bool)
+    calls, reduced, has_calls = [], np.zeros(len(names), bool), True
     for start in range(0, len(names), step):
-        levels, reduced[start : start + step] = _three_levels(frame.iloc[:, start : start + step])
+        levels, reduced[start : start + step], are_calls = _three_levels(frame.iloc[:, start : start + step])
+        has_calls &= are_calls
         calls.append(pack_counts(levels))
     people = pd.DataFrame(index=range(len(frame)))
     packed = Genotypes.from_packed(np.concatenate(calls), pd.DataFrame(index=names), people)
-    varies = np.count_nonzero(packed.tally()[:, :MISSING], axis=1) > 1
+    tally = packed.tally()
+    varies = np.count_nonzero(tally[:, :MISSING], axis=1) > 1
     if reduced.any():
         packed = packed.noting(f"Reduced {named('column', names[reduced])} to three levels.")
     if not varies.all():
         packed = packed.noting(f"Left out {named('column', names[~varies])}, with nothing to compare.")
-    return packed.take_variants(varies)
+    # Yes/no answers are 0 and 1 too, but never 2.
+    return packed.take_variants(varies), has_calls and bool(tally[:, 2].any())
 
 
-def _three_levels(frame: pd.DataFrame) -> tuple[np.ndarray, np.ndarray | bool]:
-    """Levels by column: thirds, or the two commonest answers and the rest. Also, which columns had more."""
+def _three_levels(frame: pd.DataFrame) -> tuple[np.ndarray, np.ndarray | bool, bool]:
+    """Levels by column: thirds, or the two commonest answers and the rest.
+
+    Also, which columns had more, and whether all were calls.
+    """
     if all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in set(frame.dtypes)):
         counts = as_counts(frame.to_numpy())
         if counts is not None:
-            return counts, False
-    table = Table.from_frame(frame)
+            return counts, False, True
+    table, lettered = Table.from_frame(frame), 0
     for column, values in zip(table.columns, table.values, strict=True):
         if column.kind == "category" and (pairs := ordered_letter_pairs(column.levels)):
-            known = ~np.isnan(values)
+            known, lettered = ~np.isnan(values), lettered + 1
             values[known] = np.unique(pairs, return_inverse=True)[1][values[known].astype(int)]
     binned = Binned.from_table(table)
     used = np.add.reduceat(binned.counts > 0, binned.starts[:-1], dtype=int) - (binned.gaps > 0)
     # A gap's level, -1, ends in the two bits of `MISSING`.
-    return binned.coarse().view(np.uint8) & MISSING, used > 3
+    return (
+        binned.coarse().view(np.uint8) & MISSING,
+        used > 3,
+        lettered == len(table.columns) and not (used > 3).any(),
+    )
 
 
 def _is_copy(dataset: Dataset) -> np.ndarray:
