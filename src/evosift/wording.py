@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sized
 from itertools import islice
-from numbers import Integral
+from numbers import Real
 
 
 def quoted(value: object, longest: int = 60) -> str:
@@ -28,9 +28,7 @@ def joined(names: Iterable[object], word: str = "and") -> str:
 def listed(values: Iterable[object], most: int = 4) -> str:
     """The first few values, text in quotes: `'a', 'b' and 7 more`."""
     everything = values if isinstance(values, Sized) else list(values)
-    shown = [
-        str(value) if isinstance(value, Integral) else quoted(value) for value in islice(everything, most)
-    ]
+    shown = [str(value) if isinstance(value, Real) else quoted(value) for value in islice(everything, most)]
     if len(everything) > most:
         shown.append(f"{len(everything) - most:,} more")
     return joined(shown)

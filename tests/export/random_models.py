@@ -7,6 +7,7 @@ import pandas as pd
 from hypothesis import strategies as st
 
 from evosift.data.table import Column, as_date
+from evosift.io.cells.notation import Notation
 from evosift.rules.amounts import Amount, Formula
 from evosift.rules.expression import RELATIONS, And, Compare, Missing, Not, OneOf, Or, Variable
 from evosift.rules.model import Candidate, Case, Fit, Model, Slope, Term, Verdicts
@@ -38,8 +39,9 @@ SECONDS = st.sampled_from([0.0, -86400.0, 1584144000.0, 1584181800.0, 1584181800
 def columns(draw):
     names = draw(st.lists(st.sampled_from(NAMES), min_size=6, max_size=6, unique=True))
     kinds = ["number", "number", "boolean", "date", "category", "ordered"]
+    notation = Notation(missing=draw(st.sampled_from([(), ("0.2", "unseen", "2020-03-14")])))
     return tuple(
-        Column(name, kind, draw(LEVELS) if kind in ("category", "ordered") else ())
+        Column(name, kind, draw(LEVELS) if kind in ("category", "ordered") else (), notation=notation)
         for name, kind in zip(names, kinds, strict=True)
     )
 
@@ -135,8 +137,8 @@ def cells(column, cuts, rng, rows=40):
         values, dtype = [*moments, as_date(1584181800.000001), as_date(1584181801)], "datetime64[us]"
     else:
         shouted = [f" {level.upper()} " for level in column.levels if level.upper().lower() == level.lower()]
-        others = [] if column.is_case_sensitive else [*shouted, "GA", "2.0", "n/a"]
-        values, dtype = [*column.levels, *column.levels, *others, "unseen", ""], object
+        others = [] if column.is_literal else [*shouted, "GA", "2.0", "7", "1", "n/a"]
+        values, dtype = [*column.levels, *column.levels, *others, "unseen", "new", ""], object
     return pd.Series(
         [[*values, None][place] for place in rng.integers(len(values) + 1, size=rows)], dtype=dtype
     )

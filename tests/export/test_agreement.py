@@ -3,8 +3,8 @@
 import csv
 import sqlite3
 from contextlib import closing
+from itertools import count
 
-import duckdb
 import numpy as np
 import pandas as pd
 import pytest
@@ -67,7 +67,11 @@ def load_rows(connection, model, frame):
         [place, *(str(cell) if isinstance(cell, pd.Timestamp) else cell for cell in row.values())]
         for place, row in enumerate(records(frame))
     ]
-    marks = ", ".join([f"({', '.join('?' * len(rows[0]))})"] * len(rows))
+    places = count(1)
+    is_numbered = not isinstance(connection, sqlite3.Connection)
+    marks = ", ".join(
+        f"({', '.join(f'${next(places)}' if is_numbered else '?' for _ in row)})" for row in rows
+    )
     connection.execute(f"INSERT INTO t VALUES {marks}", [cell for row in rows for cell in row])
 
 
@@ -102,6 +106,8 @@ def check_printed(model, frame):
             frame[column.name] = [
                 None if np.isnan(code) else [*column.levels, "other"][int(code)] for code in codes
             ]
+        elif column.gap_values:
+            frame[column.name] = frame[column.name].mask(np.isnan(column.convert(frame[column.name])))
     labels, _ = expected(model, frame)
     found = [by_hand.predict(format_model(model), row) for row in records(frame.rename(columns=str))]
     if model.classes:
@@ -115,12 +121,6 @@ def check_file(model, frame, path):
     with predict_table(model, path, ReadOptions()) as predicted:
         found = pd.concat(predicted.frames)["prediction"].tolist()
     assert found == expected(model, frame)[0]
-
-
-@pytest.fixture(scope="module")
-def databases():
-    with closing(sqlite3.connect(":memory:")) as lite, duckdb.connect(config={"threads": 1}) as duck:
-        yield {"sqlite": lite, "duckdb": duck}
 
 
 @settings(max_examples=80, suppress_health_check=list(HealthCheck), phases=[Phase.generate])
@@ -141,7 +141,8 @@ def test_every_form_agrees_on_every_row(databases, tmp_path_factory, drawn):
 @given(st.floats(allow_nan=False) | st.decimals(-1000, 1000, places=6).map(float))
 def test_numbers_reach_the_database_exactly(databases, number):
     for dialect, connection in databases.items():
-        assert connection.execute(f"SELECT {DIALECTS[dialect].number(number)}").fetchone() == (number,)
+        sql = DIALECTS[dialect]
+        assert connection.execute(f"SELECT {sql.double(sql.number(number))}").fetchone() == (number,)
 
 
 def one_rule(rule, column):

@@ -4,7 +4,6 @@ import csv
 import io
 import subprocess
 import sys
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -12,6 +11,7 @@ import pyreadstat
 import pytest
 
 from evosift.data.table import Column
+from evosift.io.cells.notation import Notation
 from evosift.io.formats import delimited
 from evosift.rules.expression import And, Compare, OneOf, Variable
 from evosift.rules.model import Case, Model, Term
@@ -82,7 +82,7 @@ def test_a_row_of_gaps_keeps_its_place_when_nothing_else_names_it(predict):
 
 def test_the_gap_codes_of_training_apply_again(predict, saved):
     model = saved()
-    save_fit(replace(load_fit(model), missing=("999",)), model)
+    save_fit(load_fit(model).with_notations({"dose": Notation("", ("999",))}), model)
     assert predict("dose,ward\n999,007\n2,007\n", model=model).yes == [False, True]
 
 

@@ -44,6 +44,14 @@ def test_the_sample_of_version_1_opens_and_predicts():
     assert json.loads(dump_fit(load_fit(SAMPLE)))["version"] == 2
 
 
+def test_the_codes_for_a_gap_of_version_1_reach_every_column(tmp_path):
+    (tmp_path / "model.json").write_text(
+        SAMPLE.read_text().replace('"partial"', '"missing": ["999"], "partial"')
+    )
+    table = Table.matching(pd.DataFrame({"age": [999, 70]}), load_fit(tmp_path).model.columns[:1])
+    np.testing.assert_array_equal(table["age"], [np.nan, 70])
+
+
 def test_names_and_numbers_keep_their_types(tmp_path):
     names = ["7", np.int64(8), 1.5, ("a", 1), "inf", np.str_("s")]
     model = Model(

@@ -1,7 +1,10 @@
-"""How the program ends when it is stopped, or runs out of memory."""
+"""How the program ends when it is stopped or runs out of memory, and goes on when its plumbing fails."""
 
+import os
 import subprocess
 import sys
+
+import pytest
 
 from evosift import simulate
 
@@ -30,3 +33,44 @@ def test_running_out_of_memory_gets_one_line(cli, tmp_path, monkeypatch):
     monkeypatch.setattr(simulate, "make_patients", lambda rows, rng: bytearray(2**60))
     run = cli("simulate", "--out", tmp_path / "a.csv")
     assert run.status == 2 and run.err.count("\n") == 1 and "not enough memory" in run.err
+
+
+def test_a_name_beyond_the_consoles_code_page_still_prints(tmp_path):
+    rows = "".join(f"{row % 7},{'yes' if row % 7 > 3 else 'no'}\n" for row in range(70))
+    (tmp_path / "t.csv").write_text(f"Δweight,y\n{rows}", encoding="utf-8")
+    command = [
+        sys.executable,
+        "-m",
+        "evosift",
+        "find",
+        tmp_path / "t.csv",
+        "--target",
+        "y",
+        "--out",
+        tmp_path,
+    ]
+    run = subprocess.run(command, capture_output=True, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert run.returncode == 0 and b"\\u0394weight" in run.stdout, run.stderr
+
+
+@pytest.mark.parametrize("fault", ["empty index", "empty code", "unwritable"])
+def test_a_broken_cache_costs_only_a_compilation(tmp_path, fault):
+    (tmp_path / "one.py").write_text(
+        "from evosift.kernels.jit import kernel\n\n@kernel\ndef double(x):\n    return 2 * x\n\n"
+        "print(double(21), len(double.stats.cache_hits))"
+    )
+
+    def run():
+        environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+        return subprocess.check_output(
+            [sys.executable, tmp_path / "one.py"], env=environment, text=True
+        ).strip()
+
+    run()
+    (file,) = tmp_path.rglob("*.nbi" if fault == "empty index" else "*.nbc")
+    file.write_bytes(b"")
+    if fault == "unwritable":
+        file.unlink()
+        file.mkdir()
+    assert run() == "42 0"
+    assert run() == ("42 0" if fault == "unwritable" else "42 1")

@@ -1,5 +1,7 @@
 """What the cells of a column are read as."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -36,7 +38,7 @@ def test_gaps_among_numbers(column, gap):
         (["1.234,5", "2.000", "7"], [1234.5, 2000, 7]),
         (["1\u00a0234,5", "1'000", "12,34,567"], [1234.5, 1000, 1234567]),
         (["\u22125", "(6.5)", "7-", "+8", "\uff11\uff12"], [-5, -6.5, -7, 8, 12]),
-        (["$1,200.50", "-$3", "4 €"], [1200.5, -3, 4]),
+        (["$1,200.50", "-$3", "4 $"], [1200.5, -3, 4]),
         (["25%", "7.1 %", "0%"], [0.25, 0.071, 0]),
         (["1e3", "1.5E-2", "2,5e1"], [1000, 0.015, 25]),
         (["0.1", "0.30000000000000004", "1e22"], [0.1, 0.1 + 0.2, 1e22]),
@@ -57,9 +59,28 @@ def test_a_fraction_or_thousands_is_asked_about(column, cell, separator, point, 
     assert column(["7", cell], separator, decimal="comma")[0] == [7, comma]
 
 
-def test_one_unit_is_taken_off_but_two_are_not(column):
-    assert column([*(f"{kilos} kg" for kilos in range(20)), "20kg", "21"])[0] == list(range(22))
-    assert column([*(f"{kilos} kg" for kilos in range(20)), "20 lb"])[0][-1] == "20 lb"
+KILOS = [f"{kilos} kg" for kilos in range(20)]
+
+
+def test_one_unit_is_taken_off(column):
+    assert column([*KILOS, "20kg", "21 Kgs", "0", "<1"])[0] == [*range(22), 0, 0.5]
+    assert column([f"{dose},5 mg/dL" for dose in range(20)])[0][-1] == 19.5
+
+
+@pytest.mark.parametrize(
+    ("cells", "first", "other"),
+    [
+        (KILOS, "0 kg", "20 lb"),
+        (KILOS, "0 kg", "180"),
+        (list(map(str, range(1, 21))), "1", "82kg"),
+        (["25%", "30%"], "25%", "0.4"),
+        (["$1", "$2"], "$1", "4 €"),
+        (["1:02:10", "1:30:00"], "1:02:10", "59:30"),
+    ],
+)
+def test_a_column_of_two_units_is_asked_about(column, cells, first, other):
+    with pytest.raises(InputError, match=re.escape(f"'x' mixes units: '{first}' in row 2, but '{other}'")):
+        column([*cells, other])
 
 
 def test_ticked_boxes_say_nothing_about_the_decimal_mark(read):
@@ -71,11 +92,95 @@ def test_other_columns_settle_the_decimal_mark(read):
     assert read("a;b\n1.5;1.234\n2;7\n")["b"].tolist() == [1.234, 7]
 
 
-@pytest.mark.parametrize("stray", ["<5", "> 1000", "pending", "inf"])
-def test_a_few_other_cells_leave_a_column_numeric(column, stray):
-    values, notes = column([*range(5, 300), stray, stray])
-    assert values == [*range(5, 300), None, None]
-    assert f"{stray!r} (rows 297 and 298)" in notes
+@pytest.mark.parametrize(
+    ("cell", "value"),
+    [
+        *[("<5", 4.5), ("> 1000", 1000.5), ("<0.01", 0.005), ("<0,10", 0.095), ("less than 5", 4.5)],
+        *[(">1,000.0", 1000.05), ("\u22645", 5), (">=300", 300), ("300+", 300), ("<-2", -2.5)],
+        *[("inf", np.inf), ("-Infinity", -np.inf), ("pending", None), ("Not done", None)],
+    ],
+)
+@pytest.mark.parametrize("times", [1, 600])
+def test_limits_and_infinities_are_values_however_common(column, cell, value, times):
+    assert column([*range(5, 300), *[cell] * times])[0] == [*range(5, 300), *[value] * times]
+
+
+def test_a_limit_in_the_outcome_keeps_its_rows(read):
+    rows = [f"placebo,{20 + row}\ndrug,{'<20' if row % 4 else 21}\n" for row in range(40)]
+    X, y, _ = split_table(read("arm,load\n" + "".join(rows)), "load")
+    assert len(y) == 80 and y[X["arm"] == "drug"].median() == 19.5
+
+
+@pytest.mark.parametrize(
+    ("cells", "stray"),
+    [
+        (range(5, 300), "haemolysed"),
+        (range(5, 300), "10-20"),
+        (pd.date_range("2020", periods=30).date, "spring"),
+    ],
+)
+def test_a_cell_that_is_no_value_and_no_gap_is_asked_about(column, cells, stray):
+    with pytest.raises(InputError, match=f"'x' should hold .*'{stray}' in row {len(cells) + 2}.*missing="):
+        column([*cells, stray])
+    assert column([*cells, stray], missing=stray)[0][-1] is None
+
+
+@pytest.mark.parametrize(
+    ("cells", "hours"),
+    [
+        (["2:00", "26:00", "50:30", "-0:30"], [2, 26, 50.5, -0.5]),
+        (["12:00 AM", "8:30 am", "1:15 PM"], [0, 8.5, 13.25]),
+        (["02:00:00", "1 day, 2:00:00", "2 days 02:00:00", "PT26H30M"], [2, 26, 50, 26.5]),
+    ],
+)
+def test_times_and_durations_are_days(column, cells, hours):
+    assert column(cells)[0] == pytest.approx(np.divide(hours, 24))
+
+
+@pytest.mark.parametrize(
+    ("name", "years"),
+    [
+        ("date_of_birth", range(1918, 1963)),
+        ("DOB", range(1921, 2005, 2)),
+        ("born", [1950, 2010, 1990]),
+        ("seen", range(1995, 2021)),
+        ("seen", range(1915, 1961)),
+        ("expires", range(2024, 2036)),
+    ],
+)
+def test_years_of_two_digits_stay_in_one_run(read, name, years):
+    frame = read(f"{name},y\n" + "".join(f"4/29/{year % 100:02},a\n" for year in years))
+    assert frame[name].dt.year.tolist() == list(years)
+
+
+def test_a_birth_that_cannot_be_placed_is_asked_about(read):
+    with pytest.raises(InputError, match="either century"):
+        read("dob,y\n" + "".join(f"4/29/{year:02},a\n" for year in range(100)))
+    with pytest.raises(InputError, match="1 birth in the future, such as 2925-04-29"):
+        read("dob,y\n1950-01-01,a\n2925-04-29,b\n")
+
+
+@pytest.mark.parametrize("separator", [";", ", ", "|", " "])
+def test_several_answers_become_a_column_each(read, separator):
+    ticks = pd.DataFrame(
+        np.random.default_rng(0).random((60, 4)) < 0.4, columns=["Cough", "Fever", "Pain", "Rash"]
+    )
+    text = "id,signs\n" + "".join(
+        f'{at},"{separator.join(ticks.columns[row])}"\n' for at, row in ticks.iterrows()
+    )
+    pd.testing.assert_frame_equal(read(text).drop(columns="id"), ticks.add_prefix("signs: "))
+    assert list(read(text, target="signs")) == ["id", "signs"]
+
+
+def test_a_record_on_several_rows_is_refused_with_the_cause(read):
+    rows = "".join(
+        f"{record},{30 + record},{record % 2},,\n{record},,,labs,{record}.5\n" for record in range(20)
+    )
+    for mark in ("redcap_repeat_instrument", "form"):
+        with pytest.raises(InputError, match=r"each 'record_id' is spread over several rows.*'lactate'"):
+            split_table(read(f"record_id,age,y,{mark},lactate\n{rows}"), "y")
+    dropouts = "".join(f"{at // 2},{at},{'' if at % 2 else at},{'moved' * (at % 2)}\n" for at in range(40))
+    assert len(split_table(read(f"id,age,y,why\n{dropouts}"), "y").y) == 20
 
 
 @pytest.mark.parametrize(
@@ -86,6 +191,14 @@ def test_a_few_other_cells_leave_a_column_numeric(column, stray):
         ["123456789012345678", "123456789012345679"],
         ["038.9", "250.00", "401.9"],
         ["0", "1", "2", "3+"] * 10,
+        [*map(str, range(4000, 4300)), "V45", "E8800"],
+        [*map(str, range(100, 400)), "17b"],
+        [*(f"{code}.9" for code in range(100, 400)), "V45.81"],
+        ["<=50K", ">50K"] * 5,
+        ["<18", "18-64", "65+"] * 5,
+        ["Yes, often", "Yes, sometimes", "No, never", "No", "Yes"] * 5,
+        ["very good", "good", "not good", "not very good", "bad", "very bad"] * 5,
+        [f"{number} {street}" for number in (1, 2, 3, 4) for street in ("Oak", "Elm", "Main", "High")],
         ["1", "1,3", "2,4", "1,2,4"] * 10,
         ["1-5", "6-25", "26-100"],
         ["1.2.10", "1.3.11"],

@@ -3,6 +3,8 @@
 import datetime
 import gzip
 import sys
+import zipfile
+from decimal import Decimal
 
 import numpy as np
 import openpyxl
@@ -116,3 +118,142 @@ def test_an_absent_extra_is_named(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyreadstat", None)
     with pytest.raises(InputError, match="'stats' extra"):
         read_table(tmp_path / "t.sav")
+
+
+def edited(path, change):
+    book = openpyxl.load_workbook(path)
+    change(book.active)
+    book.save(path)
+    return path
+
+
+def test_merged_ranges_are_filled_but_titles_and_footnotes_are_not(tmp_path):
+    body = [
+        [age, ward, 7, 8] for age, ward in zip(range(30, 36), ["A", None, None, "B", None, None], strict=True)
+    ]
+    rows = [
+        ["A title"],
+        ["age", "ward", "Pressure", None],
+        [None, None, "left", "right"],
+        *body,
+        ["From the ward's book"],
+    ]
+    ranges = ["A1:D1", "A2:A3", "B2:B3", "C2:D2", "B4:B6", "B7:B9", "C4:D4", "A10:C10"]
+    frame = read_table(edited(workbook(tmp_path, data=rows), lambda sheet: [*map(sheet.merge_cells, ranges)]))
+    assert list(frame) == ["age", "ward", "Pressure: left", "Pressure: right"]
+    assert "".join(frame["ward"]) == "AAABBB" and frame["Pressure: right"].tolist() == [7, 8, 8, 8, 8, 8]
+    assert "3 merged ranges" in frame.attrs["notes"][0]
+
+
+def test_merged_ranges_in_an_open_document(tmp_path):
+    def cell(text, spans=""):
+        return (
+            f'<table:table-cell office:value-type="string" {spans}><text:p>{text}</text:p></table:table-cell>'
+        )
+
+    rows = [
+        cell("id") + cell("ward"),
+        cell("p") + cell("A", 'table:number-rows-spanned="2"'),
+        cell("q") + "<table:covered-table-cell/>",
+    ]
+    spaces = " ".join(
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
+        for name in ("office", "table", "text")
+    )
+    table = "".join(f"<table:table-row>{row}</table:table-row>" for row in rows)
+    with zipfile.ZipFile(tmp_path / "t.ods", "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest/>")
+        book.writestr(
+            "content.xml",
+            f"<office:document-content {spaces}><office:body><office:spreadsheet>"
+            f'<table:table table:name="data">{table}</table:table>'
+            "</office:spreadsheet></office:body></office:document-content>",
+        )
+    assert read_table(tmp_path / "t.ods")["ward"].tolist() == ["A", "A"]
+
+
+@pytest.mark.parametrize("options", [{}, {"decimal": "comma"}, {"decimal": "point"}])
+def test_a_typed_number_is_never_guessed_again(tmp_path, options):
+    path = workbook(tmp_path, data=[["dose", "y"], [1.125, 0], [2.375, 1], ["2,5", 0]])
+    assert read_table(path, **options)["dose"].tolist() == [1.125, 2.375, 2.5]
+    pd.DataFrame({"dose": [Decimal("1.125"), Decimal("2.375")]}).to_parquet(tmp_path / "t.parquet")
+    assert read_table(tmp_path / "t.parquet", **options)["dose"].tolist() == [1.125, 2.375]
+
+
+@pytest.mark.parametrize(("text", "point", "comma"), [("23.517", 23.517, 23517), ("23,517", 23517, 23.517)])
+def test_text_in_a_workbook_gets_the_same_question_for_either_mark(tmp_path, text, point, comma):
+    path = workbook(tmp_path, data=[["dose", "y"], [1.5, 0.5], [text, 1]])
+    with pytest.raises(InputError, match="fraction or thousands"):
+        read_table(path)
+    assert read_table(path, decimal="point")["dose"].tolist() == [1.5, point]
+    assert read_table(path, decimal="comma")["dose"].tolist() == [1.5, comma]
+
+
+HOURS = np.array([2.0, 24, 26, 50])
+
+
+@pytest.mark.parametrize("form", ["[h]:mm:ss", "h:mm"])
+def test_durations_in_a_workbook(tmp_path, form):
+    def format_cells(sheet):
+        for (cell,) in sheet["A2:A5"]:
+            cell.number_format = form
+
+    path = edited(workbook(tmp_path, data=[["stay"], *(HOURS[:, None] / 24).tolist()]), format_cells)
+    assert read_table(path)["stay"].tolist() == pytest.approx(HOURS / 24)
+
+
+@pytest.mark.parametrize(
+    ("kind", "form", "ticks"),
+    [("sav", "TIME8", 1), ("sav", "DTIME11", 1), ("xport", "TIME8.", 1), ("dta", "%tcHH:MM:SS", 1000)],
+)
+def test_durations_in_statistical_files(tmp_path, kind, form, ticks):
+    table = pd.DataFrame({"id": range(5), "stay": [*HOURS * 3600 * ticks, np.nan]})
+    getattr(pyreadstat, f"write_{kind}")(table, tmp_path / "t", variable_format={"stay": form})
+    np.testing.assert_allclose(read_table(tmp_path / "t")["stay"], [*HOURS / 24, np.nan])
+
+
+def test_times_and_periods_in_parquet(tmp_path):
+    table = {
+        "at": [datetime.time(6), datetime.time(18)],
+        "month": pd.period_range("2020-01", periods=2, freq="M"),
+    }
+    pd.DataFrame(table).to_parquet(tmp_path / "t.parquet")
+    assert read_table(tmp_path / "t.parquet").iloc[1].tolist() == [0.75, pd.Timestamp("2020-02-01")]
+
+
+@pytest.mark.parametrize("write", [pd.DataFrame.to_parquet, pd.DataFrame.to_stata])
+def test_short_floats_widen_by_the_shortest_decimal(tmp_path, write):
+    write(pd.DataFrame({"x": np.float32([0.9, 1234.567, 1e-7, np.nan])}), tmp_path / "t.dta")
+    np.testing.assert_array_equal(read_table(tmp_path / "t.dta")["x"], [0.9, 1234.567, 1e-7, np.nan])
+
+
+def test_infinity_in_a_typed_column_is_a_number(tmp_path):
+    pd.DataFrame({"x": [1.0, 2, 3, -np.inf, np.inf] * 9}).to_parquet(tmp_path / "t.parquet")
+    assert read_table(tmp_path / "t.parquet")["x"].tolist()[:5] == [1, 2, 3, -np.inf, np.inf]
+
+
+@pytest.mark.parametrize("missing", [9, "Not asked"])
+@pytest.mark.parametrize(
+    ("kind", "measure"), [("sav", "nominal"), ("sav", "ordinal"), ("sav", "scale"), ("dta", None)]
+)
+def test_a_code_for_a_gap_goes_by_code_or_by_label(tmp_path, kind, measure, missing):
+    getattr(pyreadstat, f"write_{kind}")(
+        pd.DataFrame({"x": [1, 2, 9]}),
+        tmp_path / "t",
+        variable_value_labels={"x": {1: "low", 2: "high", 9: "Not asked"}},
+        **({"variable_measure": {"x": measure}} if measure else {}),
+    )
+    assert read_table(tmp_path / "t", missing=missing)["x"].isna().tolist() == [False, False, True]
+
+
+@pytest.mark.parametrize("measure", ["nominal", "ordinal", "unknown"])
+@pytest.mark.parametrize("inner", [{}, dict.fromkeys([2, 3, 4], "in between"), {3: "neutral"}])
+def test_a_scale_with_labelled_ends_is_a_scale(tmp_path, measure, inner):
+    pyreadstat.write_sav(
+        pd.DataFrame({"x": [1, 2, 3, 4, 5, 98]}),
+        tmp_path / "t.sav",
+        variable_value_labels={"x": {1: "poor", **inner, 5: "excellent", 98: "Don't know"}},
+        variable_measure={"x": measure},
+    )
+    np.testing.assert_array_equal(read_table(tmp_path / "t.sav")["x"], [1, 2, 3, 4, 5, np.nan])

@@ -256,3 +256,30 @@ def test_undecodable_text_gets_one_message_and_no_guess(tmp_path, caplog):
     with pytest.raises(InputError, match="name its code page with `encoding="):
         read_table(tmp_path / "a.csv")
     assert not caplog.records
+
+
+SURVEY = "1,yes,Cat,,45-60\n2,no,,Dog,18-29\n3,yes,Cat,Dog,18-29\n4,no,,,45-60\n" * 5
+
+
+@pytest.mark.parametrize(
+    ("header", "names"),
+    [
+        ("ID,Return?,Pets?,,Age\n,Response,Cat,Dog,Response", ["Return?", "Pets? Cat", "Pets? Dog", "Age"]),
+        ("Survey\nID,Return,Pets,,Age\n,,Cat,Dog,", ["Return", "Pets: Cat", "Pets: Dog", "Age"]),
+        ("ID,Return,Pets,Pets,Age\n,,Cat,Dog,", ["Return", "Pets: Cat", "Pets: Dog", "Age"]),
+    ],
+)
+def test_questions_and_their_options_name_the_columns_together(read, header, names):
+    frame = read(f"{header}\n{SURVEY}")
+    assert list(frame) == ["ID", *names] and len(frame) == 20
+
+
+def test_groups_tell_repeated_names_apart(read):
+    frame = read(
+        "id,Before,,After,\n,sys,dia,sys,dia\n" + "".join(f"{at},120,80,13{at},85\n" for at in range(9))
+    )
+    assert list(frame) == ["id", "Before: sys", "Before: dia", "After: sys", "After: dia"]
+
+
+def test_a_first_row_under_an_unnamed_column_is_data(read):
+    assert len(read(f"ID,Return,Pets,,Age\n{SURVEY}")) == 20

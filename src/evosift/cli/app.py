@@ -1,5 +1,6 @@
 """The `evosift` program: finds its commands, and turns a user's mistake into one line and exit 2."""
 
+import io
 import os
 import pkgutil
 import sys
@@ -34,6 +35,9 @@ def build_app() -> App:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A letter that the console's code page lacks is spelled out, as on standard error.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         build_app()(arguments, exit_on_error=False, print_error=False)
     except BrokenPipeError:

@@ -3,7 +3,7 @@
 import re
 
 _KEYWORD = re.compile(r"`([a-z_]+)=(?:'([\w-]+)'|(\d+))?`")
-_IRREGULAR = {"groups": "group", "covariates": "adjust", "sample_weight": "weight"}
+_IRREGULAR = {"groups": "group", "covariates": "adjust", "sample_weight": "weight", "text": "ignore"}
 _DROPPING = re.compile(r"drop the column(s?) from X")
 
 

@@ -4,58 +4,20 @@ import datetime
 from collections.abc import Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-from pandas.api import types
 
-from evosift.data.categories import category_codes
+from evosift.data.columns import UNSEEN, Column
+from evosift.data.frames import as_frame, has_column_names, unnamed
 from evosift.errors import InputError, require_columns
-from evosift.io.cells.text import as_text
+from evosift.io.cells.choices import Choice, question_of
+from evosift.io.cells.notation import Span
+from evosift.io.cells.series import is_short, widened
+from evosift.io.names import name_key
 from evosift.io.settings import check_size
 
-Kind = Literal["number", "boolean", "date", "category", "ordered"]
-UNSEEN = -1
-"""The value of an answer that is not among a column's levels."""
-
-_NUMBER_TYPES = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
-_DATE_TYPES = {"datetime64", "datetime", "date"}
-
-
-@dataclass(frozen=True)
-class Column:
-    """How a column is read. Gaps are NaN, dates seconds since 1970 in UTC, answers indices into `levels`."""
-
-    name: Hashable
-    kind: Kind
-    levels: tuple[str, ...] = ()
-    alleles: tuple[str, str] | None = None
-    """For a variant: the allele that is counted, and the other one."""
-
-    @property
-    def is_text(self) -> bool:
-        return self.kind in ("category", "ordered")
-
-    @cached_property
-    def is_case_sensitive(self) -> bool:
-        """Whether some levels differ only in case or outer spaces, as the genotypes `Aa` and `AA` do."""
-        return len({_fold(level) for level in self.levels}) < len(self.levels)
-
-    def key(self, answer: str) -> str:
-        """An answer matches the level that has the same key."""
-        return answer if self.is_case_sensitive else _fold(answer)
-
-    def convert(self, cells: pd.Series) -> np.ndarray:
-        """Turn this column's cells into numbers."""
-        if self.is_text:
-            codes, answers = _factorise(cells)
-            index = {self.key(text): code for text, code in category_codes(self.levels, self.key).items()}
-            return np.array([*(index.get(self.key(answer), UNSEEN) for answer in answers), np.nan])[codes]
-        try:
-            return _seconds(cells) if self.kind == "date" else _numbers(cells)
-        except (ValueError, TypeError) as error:
-            raise InputError(f"column {self.name!r} must hold {self.kind}s: {error}") from error
+__all__ = ["UNSEEN", "Column", "Table", "as_date", "as_frame", "has_column_names", "unnamed"]
 
 
 @dataclass(frozen=True)
@@ -74,25 +36,36 @@ class Table:
         values = np.empty(frame.shape[::-1])
         # One conversion for all plain columns: a step for each would dominate on wide tables.
         values[is_plain] = frame.loc[:, is_plain].to_numpy(float).T
+        if (is_single := np.array([is_short(dtype) for dtype in dtypes], bool) & is_plain).any():
+            values[is_single] = widened(values[is_single].astype(np.float32))
+        names, described = frame.columns.tolist(), {}
+        for position in np.flatnonzero(~is_plain).tolist():
+            cells = frame.iloc[:, position]
+            described[position] = Column.describing(names[position], cells)
+            values[position] = described[position].convert(cells)
         columns = []
-        for position, name in enumerate(frame.columns.tolist()):
-            if is_plain[position]:
-                columns.append(Column(name, "boolean" if dtypes[position].kind == "b" else "number"))
+        for position, (name, span) in enumerate(zip(names, _spans(values), strict=True)):
+            if column := described.get(position):
+                columns.append(column if column.is_text else replace(column, span=span))
             else:
-                cells = frame.iloc[:, position]
-                columns.append(_describe(name, cells))
-                values[position] = columns[-1].convert(cells)
+                columns.append(
+                    Column(name, "boolean" if dtypes[position].kind == "b" else "number", span=span)
+                )
         return cls(tuple(columns), values)
 
     @classmethod
     def matching(cls, frame: pd.DataFrame, columns: Sequence[Column]) -> "Table":
         """Read known columns from new rows, by name."""
-        names = [column.name for column in columns]
-        require_columns(names, frame.columns)
-        _refuse_repeated_names(frame, names)
-        values = np.empty((len(columns), len(frame)))
-        for position, column in enumerate(columns):
-            values[position] = column.convert(frame[column.name])
+        sources = [source_of(column, frame.columns) for column in columns]
+        require_columns((source for source in sources if source is not None), frame.columns)
+        _refuse_repeated_names(frame, sources)
+        values = np.zeros((len(columns), len(frame)))
+        for position, (column, source) in enumerate(zip(columns, sources, strict=True)):
+            if source == column.name:
+                values[position] = column.convert(frame[source])
+            elif source is not None:
+                choice = column.notation.choice or Choice.named(str(column.name), str(source), frame[source])
+                values[position] = choice.ticked(frame[source])
         return cls(tuple(columns), values)
 
     @property
@@ -143,88 +116,30 @@ class Table:
         return Table(tuple(self.columns[position] for position in chosen), self.values[chosen])
 
 
-def as_frame(X: Any) -> pd.DataFrame:
-    """Accept pandas, polars or anything array-like. Unnamed columns become x0, x1 and so on."""
-    if isinstance(X, pd.DataFrame):
-        return X
-    if has_column_names(X):
-        return pd.DataFrame({name: _foreign_column(X[name]) for name in X.columns})
-    if len(getattr(X, "shape", ())) == 2:
-        check_size(*X.shape)
-    array = X.toarray() if hasattr(X, "toarray") else np.asarray(X, object if isinstance(X, list) else None)
-    if array.ndim != 2:
-        raise InputError(
-            f"Expected a 2D array of rows and columns, got {array.ndim}D. "
-            "Reshape your data with X.reshape(-1, 1) for one column, or X.reshape(1, -1) for one row."
-        )
-    return pd.DataFrame(array, columns=unnamed(array.shape[1]), copy=False)
+def source_of(column: Column, present: Collection[Hashable]) -> Hashable | None:
+    """The name under which new rows give a column. An option may come in its question's cells.
 
-
-def unnamed(columns: int) -> list[str]:
-    return [f"x{position}" for position in range(columns)]
-
-
-def has_column_names(X: Any) -> bool:
-    return hasattr(X, "columns")
+    None for an option that nobody chose, where the question has been split already.
+    """
+    if column.kind != "boolean" or column.name in present:
+        return column.name
+    if not (choice := column.notation.choice):
+        return question_of(column.name, list(present)) or column.name
+    is_split = any(replace(choice, option=other).name in present for other in choice.others)
+    if not is_split or choice.question in present:
+        return choice.question
+    return next((name for name in present if name_key(name) == name_key(column.name)), None)
 
 
 def as_date(seconds: float) -> datetime.datetime:
     return datetime.datetime(1970, 1, 1) + datetime.timedelta(seconds=seconds)
 
 
-def _foreign_column(cells: Any) -> Any:
-    # Going through NumPy needs no pyarrow; only polars's ordered type has more to keep.
-    if type(cells.dtype).__name__ == "Enum":
-        return pd.Categorical(cells.to_list(), cells.dtype.categories.to_list(), ordered=True)
-    return cells.to_numpy()
-
-
-def _describe(name: Hashable, cells: pd.Series) -> Column:
-    if isinstance(cells.dtype, pd.CategoricalDtype):
-        present = dict.fromkeys(map(as_text, cells.cat.remove_unused_categories().cat.categories))
-        if cells.dtype.ordered:
-            return Column(name, "ordered", tuple(present))
-        return Column(name, "category", tuple(sorted(present)))
-    contents = types.infer_dtype(cells.dropna() if cells.dtype == object else cells)
-    if contents == "complex":
-        raise InputError(f"Complex data not supported, in column {name!r}")
-    if contents in _DATE_TYPES:
-        return Column(name, "date")
-    if contents == "boolean":
-        return Column(name, "boolean")
-    if contents in _NUMBER_TYPES or contents.startswith("timedelta"):
-        return Column(name, "number")
-    return Column(name, "category", tuple(sorted(set(_factorise(cells)[1]))))
-
-
-def _factorise(cells: pd.Series) -> tuple[np.ndarray, list[str]]:
-    if cells.dtype == object:
-        cells = cells.map(as_text, na_action="ignore")
-    codes, answers = pd.factorize(cells)
-    return codes, [as_text(answer) for answer in answers]
-
-
-def _numbers(cells: pd.Series) -> np.ndarray:
-    if types.infer_dtype(cells).startswith("timedelta"):
-        cells = pd.to_timedelta(cells) / pd.Timedelta(days=1)
-    elif types.is_datetime64_any_dtype(cells):
-        raise TypeError("it holds dates")
-    if not types.is_numeric_dtype(cells):
-        cells = cells.astype(object).where(cells.notna(), np.nan)
-    return cells.to_numpy(float, na_value=np.nan)
-
-
-def _seconds(cells: pd.Series) -> np.ndarray:
-    if types.is_numeric_dtype(cells) and cells.notna().any():
-        raise TypeError("it holds numbers")
-    moments = (
-        pd.to_datetime(cells, utc=True, format="ISO8601").dt.tz_localize(None).to_numpy("datetime64[us]")
-    )
-    return (moments - np.datetime64(0, "us")) / np.timedelta64(1, "s")
-
-
-def _fold(answer: str) -> str:
-    return answer.strip(" ").lower()
+def _spans(values: np.ndarray) -> list[Span | None]:
+    is_finite = np.isfinite(values)
+    lows = values.min(axis=1, initial=np.inf, where=is_finite).tolist()
+    highs = values.max(axis=1, initial=-np.inf, where=is_finite).tolist()
+    return [(low, high) if low <= high else None for low, high in zip(lows, highs, strict=True)]
 
 
 def _refuse_repeated_names(frame: pd.DataFrame, needed: Iterable[Hashable]) -> None:

@@ -12,6 +12,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
 from evosift.data.dataset import Dataset
+from evosift.data.frames import materialised
 from evosift.data.table import as_frame, has_column_names
 from evosift.errors import InputError
 from evosift.outcomes.kinds import Task
@@ -64,6 +65,7 @@ class GeneticBase(BaseEstimator):
             raise InputError("give an estimator or a fitness, not both")
         if y is None:
             raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None")
+        X, y = materialised(X), materialised(y)
         self._unchecked_names = unchecked_names(X)
         if has_column_names(X):
             X = as_frame(validate_data(self, X, skip_check_array=True))

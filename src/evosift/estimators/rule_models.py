@@ -16,6 +16,8 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from evosift.data.dataset import Dataset
+from evosift.data.frames import materialised
+from evosift.data.novelty import read_new_rows
 from evosift.data.sources import column_source
 from evosift.data.table import Table, as_frame, has_column_names, unnamed
 from evosift.discovery.first_stage import screen_variants, select_columns
@@ -194,7 +196,7 @@ class _RuleModel(BaseEstimator):
     def _checked_outcome(self, y: Any) -> np.ndarray:
         if y is None:
             raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None")
-        values = np.asarray(y)
+        values = np.asarray(materialised(y))
         return column_or_1d(values, warn=True) if values.ndim > 1 or values.dtype.kind == "c" else values
 
     def _record(self, history: list[tuple[str, int, float]], stage: str, state: State) -> None:
@@ -229,7 +231,7 @@ class _RuleModel(BaseEstimator):
                     f"but {type(self).__name__} is expecting {len(inputs)} features as input"
                 )
             frame = frame.set_axis(inputs, axis=1)
-        return Table.matching(frame, columns)
+        return read_new_rows(frame, columns)
 
 
 class RuleClassifier(ClassifierMixin, _RuleModel):

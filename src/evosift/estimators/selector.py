@@ -15,6 +15,7 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from evosift.data.frames import materialised
 from evosift.data.table import has_column_names
 from evosift.errors import InputError
 from evosift.estimators.genetic_base import ANY_ARRAY, SHARED, GeneticBase
@@ -164,7 +165,7 @@ class GeneticSelector(SelectorMixin, MetaEstimatorMixin, GeneticBase):
     def transform(self, X: Any) -> Any:
         """Keep the chosen columns. A DataFrame stays one, with its names and types."""
         check_is_fitted(self)
-        refuse_moved_columns(self._unchecked_names, X)
+        refuse_moved_columns(self._unchecked_names, X := materialised(X))
         if self.rotation_ is not None:
             return self.rotation_.transform(X)[:, self.support_]
         if has_column_names(X):

@@ -14,6 +14,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
+from evosift.data.frames import materialised
 from evosift.errors import InputError
 from evosift.estimators.genetic_base import SHARED, GeneticBase
 from evosift.estimators.objectives import Objective, build_fitness, model_objective
@@ -114,7 +115,7 @@ class GeneticWeighter(TransformerMixin, MetaEstimatorMixin, GeneticBase):
     def transform(self, X: Any) -> np.ndarray:
         """Scale and rotate the columns as in `fit`, and multiply them by their weights."""
         check_is_fitted(self)
-        refuse_moved_columns(self._unchecked_names, X)
+        refuse_moved_columns(self._unchecked_names, X := materialised(X))
         X = self._prepare(validate_data(self, X, ensure_all_finite=False, reset=False), fitting=False)
         return (X if self.rotation_ is None else self.rotation_.transform(X)) * self.weights_
 

@@ -7,9 +7,10 @@ from typing import NamedTuple
 import pandas as pd
 
 from evosift.errors import InputError
-from evosift.io.cells.columns import Kind
+from evosift.io.cells.notation import Expected, Kind, Notation
 from evosift.io.formats.tables import open_table
 from evosift.io.names import find_columns, match_names, refuse_repeated
+from evosift.io.records import refuse_split_records
 from evosift.io.settings import ReadOptions
 from evosift.wording import counted, quoted
 
@@ -78,12 +79,24 @@ def read_table(
         missing=_texts(missing),
         not_missing=_texts(not_missing),
     )
+    return read_with_notations(path, settings, target, group, _texts(text))[0]
+
+
+def read_with_notations(
+    path: str | os.PathLike[str],
+    settings: ReadOptions,
+    target: str | None,
+    group: str | None,
+    text: Iterable[str],
+) -> tuple[pd.DataFrame, dict[str, Notation]]:
+    """`read_table`, and how each column was written, which a model of the table should keep."""
     with open_table(path, settings, [] if target is None else [target]) as table:
-        kinds: dict[str, Kind] = dict.fromkeys(_texts(text), "verbatim")
+        kinds: dict[str, Kind | None] = {} if target is None else {target: None}
+        kinds |= dict.fromkeys(text, "verbatim")
         kinds |= {} if group is None else {group: "answers"}
         places = zip(match_names(kinds, table.names), kinds.values(), strict=True)
-        expected = {place: (kind, ()) for place, kind in places if place is not None}
-        return table.read(range(len(table.names)), expected)
+        expected = {place: Expected(kind) for place, kind in places if place is not None}
+        return table.read(range(len(table.names)), expected), table.notations
 
 
 def _texts(values: str | Iterable[object]) -> tuple[str, ...]:
@@ -119,6 +132,7 @@ def split_table(
     if not known.any():
         raise InputError(f"the target {quoted(target)} is empty in every row")
     if not known.all():
+        refuse_split_records(frame.drop(columns=[names[place] for place in ignored]), known, names[roles[0]])
         notes.append(f"Left out {counted(int((~known).sum()), 'row')} with no value for {quoted(target)}.")
         frame = frame[known]
     apart = {*roles, *ignored}

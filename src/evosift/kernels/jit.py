@@ -5,8 +5,25 @@ from contextlib import suppress
 from typing import Any, TypeVar
 
 from numba import njit
+from numba.core.caching import FunctionCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class _ForgivingCache(FunctionCache):
+    """A full disk or a damaged file costs only the time to compile."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except Exception:  # unpickling raises many types
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(Exception):
+            super().save_overload(sig, data)
 
 
 def kernel(function: Function) -> Function:
@@ -14,7 +31,7 @@ def kernel(function: Function) -> Function:
     compiled: Any = njit(nogil=True, error_model="numpy")(function)
     # Numba refuses to cache when no folder is writable; the kernel then compiles in each process.
     with suppress(RuntimeError):
-        compiled.enable_caching()
+        compiled._cache = _ForgivingCache(function)
     return compiled
 
 

@@ -49,7 +49,7 @@ def as_series(y: Any, name: str = "y") -> pd.Series:
     own = getattr(y, "name", None)
     cells = (
         y
-        if isinstance(y, pd.Series | pd.Categorical)
+        if isinstance(y, pd.Series | pd.Categorical | np.ma.MaskedArray)
         else np.asarray(y, object if isinstance(y, list) else None)
     )
     if cells.ndim != 1 and cells.shape[1:] != (1,):

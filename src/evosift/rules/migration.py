@@ -14,10 +14,13 @@ def upgrade(plain: dict[str, Any]) -> None:
 
 
 def _from_version_1(fit: dict[str, Any]) -> None:
-    """Version 1 had no verdicts. Only covariates had slopes, which were added after all the terms."""
+    """Version 1 had one list of codes for a gap. Only covariates had slopes, added after all the terms."""
+    notation: dict[str, Any] = {"unit": None, "missing": fit.pop("missing", []), "limits": [], "choice": None}
     fit["verdicts"] = {"columns": [], "evidence": [], "p_values": [], "stand_ins": []}
     for candidate in fit["front"]:
         model = candidate["model"]
+        for column in model["columns"]:
+            column.update(span=None, notation=notation)
         for slope in model.pop("slopes"):
             model["terms"].append({"cases": [_slope(**slope)], "standing": "covariate", "evidence": 0.0})
 

@@ -1,14 +1,15 @@
 """A fitted model: a sum of points, for rules that hold and for units of amounts."""
 
-from collections.abc import Hashable
-from dataclasses import dataclass
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, replace
 from functools import reduce
 from operator import mul
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from evosift.data.table import Column, Table
+from evosift.io.cells.notation import Notation
 from evosift.outcomes.base import Label, Outcome
 from evosift.outcomes.kinds import saved_outcome
 from evosift.rules.amounts import Amount
@@ -172,10 +173,18 @@ class Fit:
     """Whether the time limit or an interruption cut the search short."""
     exhaustive: int = 0
     """Every combination of up to this many columns was scanned."""
-    missing: tuple[str, ...] = ()
-    """The user's codes for a gap in the file, which `evosift predict` applies again."""
     verdicts: Verdicts = Verdicts()
 
     @property
     def model(self) -> Model:
         return self.front[self.chosen].model
+
+    def with_notations(self, notations: Mapping[Any, Notation]) -> "Fit":
+        """The same fit, whose columns remember how their file wrote them."""
+        front = []
+        for row in self.front:
+            columns = (
+                replace(one, notation=notations.get(one.name, one.notation)) for one in row.model.columns
+            )
+            front.append(replace(row, model=replace(row.model, columns=tuple(columns))))
+        return replace(self, front=tuple(front))

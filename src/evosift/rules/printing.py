@@ -9,13 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from evosift.data.table import Column, as_date
+from evosift.io.cells.quantities import DAY
 from evosift.outcomes.base import Label
 from evosift.rules.amounts import Amount, Formula
 from evosift.rules.expression import And, Compare, Missing, Not, OneOf, Operand, Or, Rule, Variable
 from evosift.rules.model import Case, Model, Points, Slope, Standing
 
 _WORDS = {"and", "or", "not", "in", "is", "missing", "if", "true", "false"}
-_DAY = 86_400
 RANGES = "A value outside its range counts as the nearer end:"
 
 
@@ -179,7 +179,8 @@ def _counted(amount: Amount, shared: _Range, name: str, column: Column | None) -
     is_rising = amount.is_logarithmic or amount.per > 0
     origin, zero = _position(amount.origin, column), float(amount.is_logarithmic)
     # A range that starts at zero may be a bend, unless nothing can lie below zero.
-    has_floor = amount.formula.is_count or (column is not None and column.kind != "number")
+    lowest = column.span[0] if column and column.span else -np.inf
+    has_floor = amount.formula.is_count or lowest >= zero or (column is not None and column.kind != "number")
     if is_rising and amount.origin == zero and not is_date and (amount.low != zero or has_floor):
         return name, shared.low, shared.high
     if is_rising and amount.origin <= amount.low:
@@ -208,7 +209,7 @@ def _step(amount: Amount, column: Column | None) -> str:
     if amount.is_logarithmic:
         return "doubling"
     if column and column.kind == "date":
-        per, unit = (per, "second") if per % _DAY else (per / _DAY, "day")
+        per, unit = (per, "second") if per % DAY else (per / DAY, "day")
     elif column and column.is_text:
         unit = "step"
     else:

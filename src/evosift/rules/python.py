@@ -1,47 +1,17 @@
 """A model as Python source that needs only the standard library."""
 
-import math
-from collections.abc import Hashable
-
-from evosift.data.categories import category_codes
-from evosift.data.table import Column, as_date
-from evosift.io.cells.text import GAP_SPELLINGS
+from evosift.data.table import as_date
 from evosift.rules.amounts import Amount, Formula
 from evosift.rules.expression import And, Compare, Missing, Not, OneOf, Operand, Or, Variable
 from evosift.rules.model import Case, Model, Points, Slope
 from evosift.rules.plain import to_plain
+from evosift.rules.python_cells import helpers, reader
 
-_GAPS = (*map(str.lower, GAP_SPELLINGS), "none")
 _HEAD = '''"""A model exported by evosift. A row maps column names to values; None or NaN is a gap."""
 
 import datetime
 import math
-'''
-_NUMBER = f"""
-def _number(value):
-    text = str(value).strip().lower()
-    if text in {_GAPS!r}:
-        return math.nan
-    if isinstance(value, datetime.timedelta):
-        return value / datetime.timedelta(days=1)
-    return float(text == "true") if text in ("true", "false") else float(value)
-"""
-_DATE = f'''
-def _date(value):
-    """Seconds since 1970. A time without a zone is UTC."""
-    text = str(value).strip()
-    if text.lower() in {_GAPS!r}:
-        return math.nan
-    moment = datetime.datetime.fromisoformat(text)
-    return moment.replace(tzinfo=moment.tzinfo or datetime.timezone.utc).timestamp()
-'''
-_ANSWER = '''
-def _answer(value, other_spellings, any_case):
-    """The answer, or None for a gap."""
-    if not isinstance(value, str) and str(value) in ("None", "nan", "<NA>", "NaT"):
-        return None
-    text = str(value).strip(" ").lower() if any_case else str(value)
-    return other_spellings.get(text, text)
+import re
 '''
 _LIMITED = """
 def _limited(value, low, high, gap):
@@ -69,17 +39,13 @@ def predict_proba(row):
 
 def to_python(model: Model) -> str:
     """Source that defines `predict(row)` and, for classes, `predict_proba(row)`."""
-    kinds = {column.kind for column in model.columns}
     constants = f"\nTARGET = {model.target!r}\n"
     if model.classes is not None:
         constants += f"CLASSES = {to_plain(model.classes)!r}\n"
     pieces = [_HEAD + constants, _PREDICT_NUMBER if model.classes is None else _PREDICT_CLASS]
     pieces.append(_Writer(model).totals())
     pieces += [_LIMITED] if model.amounts else []
-    pieces += [_NUMBER] if kinds & {"number", "boolean"} else []
-    pieces += [_DATE] if "date" in kinds else []
-    pieces += [_ANSWER] if kinds & {"category", "ordered"} else []
-    return "\n".join(pieces)
+    return "\n".join([*pieces, *helpers(model.columns)])
 
 
 class _Writer:
@@ -92,7 +58,7 @@ class _Writer:
 
     def totals(self) -> str:
         model = self.model
-        lines = [f"{self.variables[column.name]} = {_reader(column)}" for column in model.columns]
+        lines = [f"{self.variables[column.name]} = {reader(column)}" for column in model.columns]
         lines.append(f"totals = {self._points(model.intercept)!r}")
         for term in model.terms:
             for case in term.cases:
@@ -163,23 +129,6 @@ class _Writer:
 
     def _sum(self, operands: tuple[Operand, ...]) -> str:
         return " + ".join(map(self._grouped, operands))
-
-
-def _reader(column: Column) -> str:
-    cell = f"row[{_name(column.name)!r}]"
-    if not column.is_text:
-        return f"_date({cell})" if column.kind == "date" else f"_number({cell})"
-    others = {
-        column.key(spelling): None if math.isnan(code) else column.key(column.levels[int(code)])
-        for spelling, code in category_codes(column.levels, column.key).items()
-        if spelling not in column.levels
-    }
-    return f"_answer({cell}, {others!r}, any_case={not column.is_case_sensitive})"
-
-
-def _name(name: Hashable) -> object:
-    plain = to_plain(name)
-    return tuple(plain) if isinstance(plain, list) else plain
 
 
 def _float(value: float) -> str:

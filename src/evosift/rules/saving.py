@@ -99,6 +99,8 @@ def _require(condition: object, problem: str) -> None:
 def _check_model(model: Model) -> None:
     columns = {column.name: column for column in model.columns}
     _require(len(columns) == len(model.columns), "a column is listed twice")
+    spans = [column.span for column in model.columns if column.kind == "date" and column.span]
+    _require(all(_is_date(end) for span in spans for end in span), "a date is out of range")
     classes = model.classes or ()
     _require(len(classes) <= MAX_CLASSES, f"it has more than {MAX_CLASSES:,} classes")
     _require(len(set(classes)) == len(classes), "a class is listed twice")

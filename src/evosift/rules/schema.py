@@ -15,6 +15,7 @@ from pydantic import (
 )
 
 from evosift.data import table
+from evosift.io.cells import choices, notation
 from evosift.rules import amounts, expression, model
 
 FORMAT = "evosift model"
@@ -98,12 +99,30 @@ Operand = Annotated[
 ]
 
 
+class SavedChoice(_Saved):
+    stands_for = choices.Choice
+    question: str
+    separator: str = Field(min_length=1, max_length=1)
+    option: str
+    others: tuple[str, ...]
+
+
+class SavedNotation(_Saved):
+    stands_for = notation.Notation
+    unit: str | None
+    missing: tuple[str, ...]
+    limits: tuple[tuple[str, Finite], ...]
+    choice: SavedChoice | None
+
+
 class SavedColumn(_Saved):
     stands_for = table.Column
     name: Name
     kind: Literal["number", "boolean", "date", "category", "ordered"]
     levels: tuple[str, ...]
     alleles: tuple[str, str] | None
+    span: tuple[Finite, Finite] | None
+    notation: SavedNotation
 
 
 class SavedCase(_Saved):
@@ -189,7 +208,6 @@ class SavedFit(_Saved):
     searched: tuple[str, ...]
     partial: StrictBool
     exhaustive: StrictInt = 0
-    missing: tuple[str, ...] = ()
     verdicts: SavedVerdicts
 
 

@@ -1,10 +1,8 @@
 """A model as one SQL expression."""
 
-import math
 from collections.abc import Hashable
 from itertools import groupby
 
-from evosift.data.categories import category_codes
 from evosift.errors import InputError
 from evosift.outcomes.base import Label
 from evosift.rules.amounts import Amount, Formula
@@ -12,6 +10,7 @@ from evosift.rules.dialects import DIALECTS, DuckDB
 from evosift.rules.expression import And, Compare, Missing, Not, OneOf, Operand, Or, Rule, Variable
 from evosift.rules.model import Case, Model, Slope
 from evosift.rules.plain import to_plain
+from evosift.rules.sql_cells import SQLCells
 
 _LARGEST_POWER = 700  # beyond it, EXP is an error in some databases
 
@@ -26,7 +25,7 @@ def to_sql(model: Model, dialect: str = "sqlite", probability: bool = False) -> 
     if probability and model.classes is None:
         raise InputError("a model of a numeric outcome has no probability")
     writer = _Writer(model, DIALECTS[dialect.lower()])
-    return writer.probability() if probability else writer.prediction()
+    return writer.guarded(writer.probability() if probability else writer.prediction())
 
 
 class _Writer:
@@ -35,7 +34,13 @@ class _Writer:
     def __init__(self, model: Model, dialect: DuckDB) -> None:
         self.model, self.dialect = model, dialect
         self.columns = {column.name: column for column in model.columns}
+        self.cells = {column.name: SQLCells(column, dialect) for column in model.columns}
         self.totals = [self._total(place) for place in range(len(model.intercept))]
+
+    def guarded(self, result: str) -> str:
+        """NULL for a row with a cell that cannot be read, which must not pass for a gap."""
+        arms = [f"WHEN {test} THEN NULL" for cells in self.cells.values() if (test := cells.is_unreadable())]
+        return "\n".join(["CASE", *arms, f"ELSE {result}", "END"]) if arms else result
 
     def prediction(self) -> str:
         if self.model.classes is None:
@@ -110,41 +115,24 @@ class _Writer:
         return self.dialect.without_nan(value)
 
     def _value(self, name: Hashable) -> str:
-        kind, cell = self.columns[name].kind, self.dialect.name(name)
-        if kind == "boolean":
-            text = f"LOWER(CAST({cell} AS TEXT))"
-            truth = f"WHEN {text} IN ('true', '1', '1.0') THEN 1 WHEN {text} IN ('false', '0', '0.0') THEN 0"
-            return self.dialect.double(f"CASE {truth} END")
-        return self.dialect.read_seconds(cell) if kind == "date" else self.dialect.read_number(cell)
+        return self.cells[name].value()
 
     def _rule(self, rule: Rule) -> str:
-        sql = self.dialect
         match rule:
-            case Compare((Variable(name),), relation, (float() | int() as cut,)) if self._is_date(name):
-                return f"{sql.read_date(sql.name(name))} {relation} {sql.date(cut)}"
+            case Compare((Variable(name),), relation, (float() | int() as cut,)) if (
+                self.columns[name].kind == "date"
+            ):
+                return f"{self._value(name)} {relation} {self.dialect.date(cut)}"
             case Compare(left, relation, right):
                 return f"{self._sum(left)} {relation} {self._sum(right)}"
             case OneOf(name, levels):
-                places = {place for place, level in enumerate(self.columns[name].levels) if level in levels}
-                return self._is_spelled(name, [text for text, code in self._codes(name) if code in places])
-            case Missing(name) if self.columns[name].is_text:
-                gaps = [text for text, code in self._codes(name) if math.isnan(code)]
-                return f"({sql.name(name)} IS NULL OR {self._is_spelled(name, gaps)})"
+                return self.cells[name].is_one_of(levels)
             case Missing(name):
-                return f"{self._value(name)} IS NULL"
+                return self.cells[name].is_missing()
             case Not(inner):
                 return f"({self._rule(inner)}) IS NOT TRUE"
             case And(parts) | Or(parts):
                 return "(" + (" AND " if isinstance(rule, And) else " OR ").join(map(self._rule, parts)) + ")"
-
-    def _is_date(self, name: Hashable) -> bool:
-        return self.columns[name].kind == "date"
-
-    def _codes(self, name: Hashable) -> list[tuple[str, float]]:
-        return list(category_codes(self.columns[name].levels, self.columns[name].key).items())
-
-    def _is_spelled(self, name: Hashable, answers: list[str]) -> str:
-        return self.dialect.is_one_of(self.columns[name], answers) if answers else "FALSE"
 
     def _sum(self, operands: tuple[Operand, ...]) -> str:
         parts = list(map(self._operand, operands))

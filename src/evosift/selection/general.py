@@ -10,6 +10,9 @@ from typing import Any
 
 import numpy as np
 from sklearn import config_context
+from sklearn.base import is_classifier
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.linear_model import LinearRegression
 from sklearn.metrics import check_scoring
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
@@ -47,8 +50,13 @@ class GeneralScorer:
     @cached_property
     def _jobs(self) -> list[_Job]:
         # With no `scoring`, calling `score` directly saves the scorer's own checks.
-        scorer = None if self._scoring is None else check_scoring(self._estimator, self._scoring)
-        parameter = None if self._table.weight is None else _weight_parameter(self._estimator)
+        scoring, parameter = self._scoring, None
+        if self._table.weight is not None:
+            scoring, parameter = (
+                scoring or _weighted_scoring(self._estimator),
+                _weight_parameter(self._estimator),
+            )
+        scorer = None if scoring is None else check_scoring(self._estimator, scoring)
         return [_Job(self._estimator, scorer, parameter, *fold) for fold in cut(self._table, self._splits)]
 
     def __call__(self, population: np.ndarray, fold: int) -> np.ndarray:
@@ -95,4 +103,33 @@ def _weight_parameter(estimator: Any) -> str | None:
         name, last = estimator.steps[-1]
         inner = _weight_parameter(last)
         return inner and f"{name}__{inner}"
-    return "sample_weight" if has_fit_parameter(estimator, "sample_weight") else None
+    if has_fit_parameter(estimator, "sample_weight"):
+        return "sample_weight"
+    wrapped = _wrapped(estimator)
+    return None if wrapped is None else _weight_parameter(wrapped)
+
+
+def _is_search(estimator: Any) -> bool:
+    """`GridSearchCV` and its kin, whose common class is private."""
+    return all(hasattr(estimator, name) for name in ("estimator", "refit", "scoring"))
+
+
+def _wrapped(estimator: Any) -> Any:
+    """The model to which a wrapper hands the keywords of `fit`, or None."""
+    if isinstance(estimator, Pipeline):
+        return estimator.steps[-1][1]
+    if isinstance(estimator, TransformedTargetRegressor):
+        return LinearRegression() if estimator.regressor is None else estimator.regressor
+    return estimator.estimator if _is_search(estimator) else None
+
+
+def _weighted_scoring(estimator: Any) -> Any:
+    """What `score` would use, where a search would refuse to take weights for it; otherwise None."""
+    while estimator is not None and not _is_search(estimator):
+        estimator = None if isinstance(estimator, TransformedTargetRegressor) else _wrapped(estimator)
+    if estimator is None:
+        return None
+    scoring = estimator.scoring
+    if isinstance(scoring, list | tuple | set | dict):
+        return scoring[estimator.refit] if isinstance(scoring, dict) else estimator.refit
+    return scoring or ("accuracy" if is_classifier(estimator) else "r2")

@@ -1,7 +1,7 @@
 """A model applied to a file: the file's own columns, with the predictions beside them."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -9,11 +9,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from evosift.data.table import UNSEEN, Column, Table
+from evosift.data.novelty import remarks
+from evosift.data.table import UNSEEN, Table, source_of
 from evosift.errors import InputError
-from evosift.io.cells.columns import Kind
+from evosift.io.cells.notation import Expected
 from evosift.io.formats.tables import open_table
 from evosift.io.names import find_columns, refuse_repeated
+from evosift.io.records import REPEAT_MARK
 from evosift.io.settings import ReadOptions
 from evosift.rules.model import Model
 from evosift.wording import counted, listed, named, quoted
@@ -30,20 +32,21 @@ def predict_table(model: Model, path: str | os.PathLike[str], settings: ReadOpti
 
     So any error comes before any output, and no row is read differently for being in another chunk.
     """
-    names = [str(column.name) for column in model.columns]
-    with open_table(path, settings, names) as table:
+    wanted = [str(choice.question if (choice := one.notation.choice) else one.name) for one in model.columns]
+    with open_table(path, settings, list(dict.fromkeys(wanted))) as table:
+        sources = _sources(model, table.names)
+        names = list(map(str, sources))
         places = find_columns(names, table.names)
         if len(set(places)) < len(places):
             raise InputError(f"the model needs each of {listed(names)}, but the file has one column for two")
         for place in places:
             refuse_repeated(table.names[place], table.repeated)
-        expected = {
-            place: (_kind(column), column.levels) for place, column in zip(places, model.columns, strict=True)
-        }
         # With no other column, a row's place is all that identifies it, so even an empty one is kept.
         table.keeps_empty_rows = len(places) == len(table.names)
-        needed = table.read(places, expected)
-        needed.columns = pd.Index([column.name for column in model.columns], dtype="O", tupleize_cols=False)
+        needed = table.read(places, dict(zip(places, sources.values(), strict=True)))
+        needed.columns = pd.Index(list(sources), dtype="O", tupleize_cols=False)
+        if REPEAT_MARK in table.names and len(places) > 1 and not needed.notna().all(axis=1).any():
+            raise InputError(f"no row has all of {listed(names)}; join the rows of each REDCap record first")
         predictions, notes = _predict(model, needed)
         renamed = _make_room(table.names, predictions.columns)
         notes += [
@@ -68,8 +71,16 @@ def predict_genotypes(model: Model, path: Path, pheno: Path | None) -> Predicted
     return Predicted(_beside([genotypes.samples], predictions, {}), [*genotypes.notes, *notes])
 
 
-def _kind(column: Column) -> Kind:
-    return "answers" if column.kind == "category" or column.kind == "ordered" else column.kind
+def _sources(model: Model, names: list[str]) -> dict[Hashable, Expected]:
+    """The columns to look for in a file, and what each must hold."""
+    sources = {}
+    for column in model.columns:
+        source = source_of(column, names)
+        if source == column.name:
+            sources[source] = column.expected
+        else:
+            sources[source or column.name] = Expected("verbatim")
+    return sources
 
 
 def _predict(model: Model, frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
@@ -84,11 +95,7 @@ def _account(table: Table, frame: pd.DataFrame) -> list[str]:
         f"Predicted {counted(table.rows, 'row')}: {gaps.any(axis=0).sum():,} had gaps and "
         f"{unseen.any(axis=0).sum():,} had unseen answers in the columns that the model uses."
     ]
-    for column, rows in zip(table.columns, unseen, strict=True):
-        if rows.any():
-            answers = listed(frame[column.name][rows].unique())
-            notes.append(f"In column {quoted(column.name)}, not seen in training: {answers}.")
-    return notes
+    return notes + remarks(table, frame)
 
 
 def _make_room(names: list[str], added: Iterable[str]) -> dict[str, str]:

@@ -84,12 +84,12 @@ def find(
             raise InputError(f"--checkpoint needs a file of its own, and the results go to {checkpoint}")
     with cluster(scheduler):
         if is_genotype_file(file):
-            data = _read_genotypes(file, target, group, ignore, adjust, weight, genotypes)
+            data, notations = _read_genotypes(file, target, group, ignore, adjust, weight, genotypes), None
         else:
             genotypes.refuse_for_table(file)
             if checkpoint is not None:
                 raise InputError(f"--checkpoint is for the long scans of PLINK and VCF files, not {file}")
-            data = _read_table(file, target, group, ignore, adjust, weight, reading)
+            data, notations = _read_table(file, target, group, ignore, adjust, weight, reading)
         with progress_bar("Searching") as progress:
             result = study(
                 **data,
@@ -102,7 +102,7 @@ def find(
                 random_state=seed,
                 progress=progress,
             )
-    result.estimator.fit_ = replace(result.fit, missing=reading.missing)
+    result.estimator.fit_ = result.fit.with_notations(notations or {})
     settings = {**result.settings, "group": group, "ignore": list(ignore), "weight": weight}
     for given, default in ((reading, DEFAULT_READING), (genotypes, DEFAULT_GENOTYPE_READING)):
         settings |= {name: value for name, value in vars(given).items() if value != getattr(default, name)}
@@ -117,12 +117,13 @@ def _read_table(
     adjust: tuple[str, ...],
     weight: str | None,
     reading: Reading,
-) -> dict[str, Any]:
-    from evosift.io.reading import split_table
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The arguments of the study, and how each column was written."""
+    from evosift.io.reading import read_with_notations, split_table
 
     if target is None:
         raise InputError("a table needs --target, to name the outcome's column")
-    frame = reading.read(file, target, ignore, group)
+    frame, notations = read_with_notations(file, reading.settings(), target, group, ignore)
     X, y, groups = split_table(frame, target, group, ignore)
     covariates, weights = _named(adjust, frame), _named(() if weight is None else (weight,), frame)
     for name in [*covariates, *weights]:
@@ -134,7 +135,7 @@ def _read_table(
         "groups": groups,
         "sample_weight": X[weights[0]] if weights else None,
         "covariates": covariates,
-    }
+    }, notations
 
 
 def _read_genotypes(

@@ -1,4 +1,3 @@
-from dataclasses import replace
 from pathlib import Path
 
 from evosift.cli.options import DEFAULT_READING, File, ModelFile, Out, Reading, Size
@@ -40,8 +39,7 @@ def predict(
         raise InputError("--pheno goes with a PLINK or VCF file")
     if out:
         check_writable(out, [model, model / "model.json", *source_files(file), pheno or file])
-    fit = load_fit(model)
-    chosen, reading = pick_model(fit, size), replace(reading, missing=fit.missing + reading.missing)
+    chosen = pick_model(load_fit(model), size)
     with (
         nullcontext(predict_genotypes(chosen, file, pheno))
         if has_genotypes

@@ -1,17 +1,17 @@
 """A column of cells, held as its distinct texts so that each is looked at once."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api import types
 
+from evosift.io.cells.text import spelled
 from evosift.wording import quoted
-
-Kind = Literal["number", "boolean", "date", "answers", "verbatim"]
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,16 @@ class TextColumn:
     cells: list[str]
     codes: np.ndarray  # each row's place among the cells; -1 for a gap
     rows: np.ndarray  # each row's number in the file
+
+    @classmethod
+    def of(cls, name: Hashable, cells: pd.Series) -> "TextColumn":
+        """From a typed column, whose rows count from 1."""
+        if cells.dtype == object and types.infer_dtype(cells) != "string":
+            cells = pd.Series(
+                [cell if types.is_hashable(cell) else str(cell) for cell in cells], dtype=object
+            )
+        codes, distinct = pd.factorize(cells)
+        return cls(str(name), list(map(spelled, distinct)), codes, np.arange(1, len(codes) + 1))
 
     @cached_property
     def counts(self) -> np.ndarray:

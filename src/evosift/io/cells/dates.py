@@ -45,7 +45,6 @@ _FORMS = [
     ]
 ]
 _DATE_NAME = re.compile(r"(?<![a-z])(date|datum|dob|timestamp)(?![a-z])", re.IGNORECASE)
-CENTURY_TURNS = 30  # as in spreadsheets: 29 is 2029, and 30 is 1930
 
 
 class Date(NamedTuple):
@@ -98,7 +97,7 @@ def _from_iso(text: str) -> datetime | None:
 def _moment(parts: dict[str, str], month: int, day: int) -> datetime | None:
     year, hour = int(parts["year"]), int(parts["hour"] or 0)
     if len(parts["year"]) == 2:
-        year += 2000 if year < CENTURY_TURNS else 1900
+        year += 2000  # until the whole column settles the century
     if parts["half"]:
         hour = hour % 12 + 12 * (parts["half"] == "pm")
     zone = (parts["zone"] or "+00").replace(":", "").ljust(5, "0")

@@ -6,10 +6,12 @@ import unicodedata
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from evosift.io.cells.text import TypedNumber
+
 _SPACES = " '\u2019"
 _PLAIN = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?", re.ASCII)
 _WRITTEN = re.compile(
-    r"(?P<sign>[+-]?) ?[$€£¥₹]? ?(?P<late_sign>-?)"
+    r"(?P<sign>[+-]?) ?(?P<currency>[$€£¥₹]?) ?(?P<late_sign>-?)"
     rf"(?P<digits>[.,]?\d[\d.,{_SPACES}]*?)(?P<power>[eE][+-]?\d+)? ?(?P<unit>[%$€£¥₹]?)(?P<last_sign>-?)",
     re.ASCII,
 )
@@ -27,8 +29,6 @@ _WITHOUT_THOUSANDS = {
 }
 _CODE = re.compile(r"0\d+|\d{16,}", re.ASCII)
 _LIST = re.compile(r"\d{1,2}(?:, ?\d{1,2}){2,}")
-_WITH_UNIT = re.compile(r"-?[\d.,]+( [^\W\d_][\w/²³]{0,9}| ?°[CF]|[kmcµ][glm])")
-BOUND = re.compile(r"(?:[<>]=?|[≤≥~]) ?-?[\d.,]+|[\d.,]+ ?\+")
 
 
 class Number(NamedTuple):
@@ -36,6 +36,8 @@ class Number(NamedTuple):
 
     point: float | None
     comma: float | None
+    unit: str = ""
+    is_limit: bool = False
 
     @property
     def mark(self) -> str | None:
@@ -51,6 +53,8 @@ class Number(NamedTuple):
 
 
 def parse_number(text: str) -> Number | None:
+    if isinstance(text, TypedNumber):
+        return Number(float(text), float(text))
     if len(text) > 64:
         return None
     if _PLAIN.fullmatch(text) and text[-4:-3] != ".":
@@ -76,17 +80,13 @@ def parse_number(text: str) -> Number | None:
         else None
         for mark in ".,"
     )
-    return None if point is comma or math.isinf(point or comma or 0) else Number(point, comma)
+    if point is comma or math.isinf(point or comma or 0):
+        return None
+    return Number(point, comma, match["currency"] or match["unit"])
 
 
 def proven_marks(numbers: Iterable[Number | None]) -> set[str]:
     return {mark for number in numbers if number and (mark := number.mark)}
-
-
-def shared_unit(cells: Iterable[str]) -> str | None:
-    """The unit, if every number that has words after it has the same: `70 kg`, `82.5kg`."""
-    units = {match[1].strip() for cell in cells if (match := _WITH_UNIT.fullmatch(cell))}
-    return units.pop() if len(units) == 1 else None
 
 
 def is_code(text: str) -> bool:

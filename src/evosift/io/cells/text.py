@@ -4,6 +4,8 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
+from decimal import Decimal
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -15,7 +17,20 @@ GAP_SPELLINGS = (
 """What counts as a gap in any column and in any case: in files, at prediction and in the exports."""
 GAPS = frozenset(map(str.lower, GAP_SPELLINGS))
 # These words are gaps only among numbers and dates. Among text they can be answers.
-GAPS_AMONG_NUMBERS = GAPS | {"none", "-", "--", "\u2013", "\u2014", "..", "n.a.", "missing", "unknown"}
+GAPS_AMONG_NUMBERS = GAPS | {
+    *("none", "-", "--", "---", "\u2013", "\u2014", "..", "...", "n.a.", "k.a.", "missing", "unknown", "unk"),
+    *("pending", "refused", "declined", "don't know", "prefer not to say", "no answer", "no data"),
+    *(
+        f"not {word}"
+        for word in ("applicable", "available", "done", "known", "measured", "recorded", "tested")
+    ),
+}
+TRUTHS = dict.fromkeys(["true", "yes", "y", "t", "1"], True) | dict.fromkeys(
+    ["false", "no", "n", "f", "0"], False
+)
+DECIMAL = r"[+-]?([0-9]{1,15}\.?|[0-9]{0,15}\.[0-9]+)"
+"""A code that is matched by its value. A float could not tell longer ones apart."""
+_DECIMAL = re.compile(DECIMAL)
 _WORDS = {"Nan", "Nat", "NAT", "nat", "Na"}  # names, and sodium
 
 FORMULA = re.compile(r"\s*[=+\-@].", re.DOTALL)
@@ -26,8 +41,29 @@ _TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--") 
 _ALLELES = re.compile(r"([ACGT])[/|: ]?([ACGT])")
 
 
+class TypedNumber(str):
+    """The text of a cell that its format holds as a number, so that there is nothing to guess."""
+
+
+def spelled(cell: Any) -> str:
+    is_number = isinstance(cell, Real | Decimal) and not isinstance(cell, bool | np.timedelta64)
+    return TypedNumber(as_text(cell)) if is_number else str(cell)
+
+
+def decimal_value(text: str) -> float | None:
+    return float(text) + 0.0 if _DECIMAL.fullmatch(text.strip(" ")) else None
+
+
+def value_key(text: str) -> str:
+    """The same for `7`, `007` and `7.0`, and for `Yes` and `yes `."""
+    value = decimal_value(text)
+    return text.strip(" ").lower() if value is None else repr(value)
+
+
 def tidy(text: str) -> str:
     """Single spaces, composed accents, and no apostrophe left from guarding a cell against spreadsheets."""
+    if isinstance(text, TypedNumber):
+        return text
     if not (text.isascii() and text.isprintable()):
         text = unicodedata.normalize("NFC", text.translate(_INVISIBLE))
     return " ".join(unguarded(text.lstrip()).split())
@@ -51,8 +87,8 @@ def as_known(cells: Sequence[str], known: Sequence[str]) -> list[str]:
     loose = {folded(text): answer for text, answer in tidied.items()}
     if len(loose) < len(tidied):
         loose = {}
-    spelled = (cell if cell in exact else tidy(cell) for cell in cells)
-    return [text if text in exact else tidied.get(text, loose.get(folded(text), text)) for text in spelled]
+    texts = (cell if cell in exact else tidy(cell) for cell in cells)
+    return [text if text in exact else tidied.get(text, loose.get(folded(text), text)) for text in texts]
 
 
 def is_gap_among_answers(text: str) -> bool:

@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evosift.io.cells.text import GAP_SPELLINGS, GAPS
+from evosift.io.cells.text import GAP_SPELLINGS, GAPS, TypedNumber
 
 _PROBE = 32
 _TALL = 5000
@@ -22,6 +22,7 @@ _TO_FLOAT = pc.CastOptions.safe(pa.float64())
 class ParsedNumbers(NamedTuple):
     values: np.ndarray
     gaps: list[str]  # as they were spelled
+    mark: str | None
 
 
 @dataclass
@@ -29,12 +30,15 @@ class Block:
     table: Any  # columns of strings, in which an empty cell is null
     rows: np.ndarray  # each row's number in the file, from 1
     may_be_padded: bool = True  # false if no cell starts with a zero and another digit
+    typed: np.ndarray | None = None  # for a workbook, rows by columns: whether a cell is held as a number
 
     def take(self, kept: np.ndarray) -> "Block":
-        return Block(self.table.filter(pa.array(kept)), self.rows[kept], self.may_be_padded)
+        typed = None if self.typed is None else self.typed[kept]
+        return Block(self.table.filter(pa.array(kept)), self.rows[kept], self.may_be_padded, typed)
 
     def select(self, columns: Sequence[int]) -> "Block":
-        return Block(self.table.select(columns), self.rows, self.may_be_padded)
+        typed = None if self.typed is None else self.typed[:, columns]
+        return Block(self.table.select(columns), self.rows, self.may_be_padded, typed)
 
     def tail(self, column: int, count: int) -> list[str]:
         return [cell or "" for cell in self.table.column(column)[-count:].to_pylist()]
@@ -48,7 +52,11 @@ class Block:
 
     def distinct(self, column: int) -> tuple[list[str], np.ndarray]:
         encoded = self.table.column(column).dictionary_encode(null_encoding="encode").combine_chunks()
-        return [cell or "" for cell in encoded.dictionary.to_pylist()], encoded.indices.to_numpy()
+        cells, codes = [cell or "" for cell in encoded.dictionary.to_pylist()], encoded.indices.to_numpy()
+        if self.typed is None:
+            return cells, codes
+        codes, pairs = pd.factorize(2 * codes + self.typed[:, column])
+        return [TypedNumber(cells[pair // 2]) if pair % 2 else cells[pair // 2] for pair in pairs], codes
 
     def numbers(self, columns: Sequence[int], mark: str | None) -> list[ParsedNumbers | None]:
         convert = partial(self._numbers, mark=mark)
@@ -59,6 +67,10 @@ class Block:
 
     def _numbers(self, column: int, mark: str | None) -> ParsedNumbers | None:
         cells, gaps = self.table.column(column), []
+        if self.typed is not None and (typed := self.typed[:, column].sum()):
+            if typed < len(cells) - cells.null_count:
+                return None
+            mark = "."
         if (values := _floats(cells, mark)) is None:
             is_gap = pc.is_in(cells, pa.array([*GAP_SPELLINGS, *GAPS]))
             gaps = cells.filter(is_gap).unique().to_pylist()
@@ -66,7 +78,7 @@ class Block:
                 return None
         if too_long(values) or (self.may_be_padded and _has_leading_zero(cells.combine_chunks())):
             return None
-        return ParsedNumbers(values, gaps)
+        return ParsedNumbers(values, gaps, mark)
 
     def dates(self, column: int) -> np.ndarray | None:
         cells = self.table.column(column)
@@ -119,6 +131,8 @@ def block_of(records: Sequence[Sequence[str]], width: int, first_row: int) -> Bl
 
 
 def joined(blocks: Sequence[Block]) -> Block:
+    if len(blocks) == 1:
+        return blocks[0]
     rows, padded = np.concatenate([block.rows for block in blocks]), any(b.may_be_padded for b in blocks)
     return Block(pa.concat_tables(block.table for block in blocks), rows, padded)
 

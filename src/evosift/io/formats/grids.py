@@ -105,7 +105,7 @@ class Grid:
         column, label = filled[0]
         if label.startswith("```"):
             return True
-        words = [cell for _, cell in filled[1:] if any(map(str.isalpha, cell))]
+        words = [cell for _, cell in filled[1:] if cell != label and any(map(str.isalpha, cell))]
         is_total = _SUMMARY.fullmatch(label) and not words
         is_note = len(filled) == 1 and column == 0 and self.width > 2 and label.count(" ") >= 2
         return bool(is_total or is_note) and block.equals(column, label).sum() == 1

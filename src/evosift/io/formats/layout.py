@@ -3,16 +3,19 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import zip_longest
 
 from evosift.errors import InputError
 from evosift.io.cells.dates import parse_date
-from evosift.io.cells.numbers import BOUND, is_list, parse_number, proven_marks
+from evosift.io.cells.numbers import is_list, parse_number, proven_marks
+from evosift.io.cells.quantities import parse_quantity
 from evosift.io.cells.text import GAPS_AMONG_NUMBERS, tidy
 from evosift.io.settings import check_size
 from evosift.wording import named
 
 HEAD_ROWS = 120
 _SAMPLED_COLUMNS = 40
+_PLACEHOLDERS = {"response", "open-ended response"}  # under a question that has no options
 
 
 @dataclass
@@ -35,24 +38,43 @@ def find_layout(head: Sequence[list[str]], header_row: int | None) -> HeaderLayo
     if header_row is not None and header_row > len(head):
         raise InputError(f"there is no row {header_row} to take the column names from")
     top = sample.header() if header_row is None else header_row - 1
-    if header_row is None and sample.is_data(top):
+    uppers = [top] if header_row else [top - 1, top]
+    if (upper := next((place for place in uppers if sample.heads_two_rows(place)), None)) is not None:
+        names, top, last = _joined_names(head[upper], head[upper + 1]), upper, upper + 1
+    elif header_row is None and sample.is_data(top):
         raise InputError(
             f"row {top + 1} looks like data, not column names; give `header_row=0` if the file has no names, "
             f"or `header_row={top + 1}` if these are the names"
         )
-    start = top + 1
-    while start < min(len(head), top + 3) and sample.is_caption(start):
+    else:
+        names, last = list(head[top]), top
+    start = last + 1
+    while start < min(len(head), last + 3) and sample.is_caption(start):
         start += 1
-    layout = HeaderLayout(list(head[top]), start, sample.decimal(start))
+    layout = HeaderLayout(names, start, sample.decimal(start))
     if above := [place + 1 for place in range(top) if any(sample.cells[place])]:
         layout.notes.append(
             f"The column names are in row {top + 1}; left out above it: {named('row', above)}."
         )
-    if start > top + 1:
-        rows = named("row", range(top + 2, start + 1))
+    if last > top:
+        layout.notes.append(f"The columns are named by rows {top + 1} and {last + 1} together.")
+    if start > last + 1:
+        rows = named("row", range(last + 2, start + 1))
         layout.notes.append(f"Left out as units or questions under the column names: {rows}.")
     _name_every_column(layout, [row for row in head[start:] if any(map(str.strip, row))])
     return layout
+
+
+def _joined_names(upper: Sequence[str], lower: Sequence[str]) -> list[str]:
+    """A question also names the columns of its options, to its right."""
+    names, question = [], ""
+    for above, option in zip_longest(map(tidy, upper), map(tidy, lower), fillvalue=""):
+        question = above or (question if option else "")
+        if option.lower() in _PLACEHOLDERS or option == question:
+            option = ""
+        joint = " " if question.endswith(("?", ":")) else ": "
+        names.append(joint.join(filter(None, [question, option])))
+    return names
 
 
 def _name_every_column(layout: HeaderLayout, body: list[list[str]]) -> None:
@@ -70,7 +92,8 @@ def _name_every_column(layout: HeaderLayout, body: list[list[str]]) -> None:
 
 
 def _value_kind(cell: str) -> str | None:
-    return "number" if parse_number(cell) or BOUND.fullmatch(cell) else "date" if parse_date(cell) else None
+    is_number = any(map(str.isdigit, cell)) and (number := parse_quantity(cell)) and not number.unit.isalpha()
+    return "number" if is_number else "date" if parse_date(cell) else None
 
 
 def _usual_kind(below: Counter[str]) -> str | None:
@@ -88,6 +111,7 @@ class _Sample:
         half = _SAMPLED_COLUMNS // 2
         columns = sorted({*range(min(width, half)), *range(width - 1, -1, -max(1, width // half))})
         self.cells = [[tidy(row[column]) if column < len(row) else "" for column in columns] for row in head]
+        self._head = head
         self.filled = [sum(map(bool, row)) for row in self.cells]
         self.used = max(self.filled, default=0)
 
@@ -137,6 +161,31 @@ class _Sample:
         numbers = [number.value(".") or 0 for cell in self.cells[place] if (number := parse_number(cell))]
         in_order = len(numbers) > (2 if place else 1) and sorted(set(numbers)) in (numbers, numbers[::-1])
         return bool(fits) and all(fits.values()) and not (in_order and len(numbers) >= len(fits))
+
+    def heads_two_rows(self, place: int) -> bool:
+        """Whether this row has questions, and the next their options, so that neither names every column."""
+        if not 0 <= place < len(self.cells) - 1:
+            return False
+        upper, lower = ([cell.strip() for cell in row] for row in self._head[place : place + 2])
+        pairs = list(zip_longest(upper, lower, fillvalue=""))
+        questions, options = [cell for cell in upper if cell], [cell for cell in lower if cell]
+        first = next((column for column, cell in enumerate(upper) if cell), 0)
+        has_span = len(set(questions)) < len(questions) or any(low and not up for up, low in pairs[first:])
+        if any(option.lower() in _PLACEHOLDERS for option in options) and (has_span or not pairs[0][1]):
+            return len(questions) > 1
+        lacks_names = len(set(options)) < len(options) or any(up and not low for up, low in pairs)
+        is_needed = lacks_names or any(question.endswith("?") for question in questions)
+        if not (has_span and is_needed and len(questions) > 1) or any(map(parse_date, questions[:2])):
+            return False
+        fits = self._fits(place + 1)
+        # The cells under a box that can be ticked repeat its name, or are empty.
+        boxes = [column for column in fits if self._is_box(place + 1, column)]
+        others = [fit for column, fit in fits.items() if column not in boxes]
+        return not any(others) and len(others) + len(boxes) > 1
+
+    def _is_box(self, place: int, column: int) -> bool:
+        name, *below = (row[column] for row in self.cells[place:])
+        return set(below) == {name, ""} and not _value_kind(name)
 
     def is_data(self, place: int) -> bool:
         has_values = any(map(_value_kind, self.cells[place]))

@@ -4,30 +4,34 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from evosift.errors import InputError
-from evosift.io.cells.columns import Kind, TextColumn, narrowed
+from evosift.io.cells.centuries import is_birth
+from evosift.io.cells.choices import find_choices
+from evosift.io.cells.columns import TextColumn, narrowed
 from evosift.io.cells.dates import look_like_serials
 from evosift.io.cells.interpreter import Interpreter
-from evosift.io.cells.log import DECIMAL_COMMA
-from evosift.io.cells.numbers import parse_number
-from evosift.io.cells.text import as_text
+from evosift.io.cells.log import DAYS, DECIMAL_COMMA
+from evosift.io.cells.notation import Expected, Notation
+from evosift.io.cells.quantities import DURATION
+from evosift.io.cells.series import in_days, plain_series
+from evosift.io.cells.text import as_text, value_key
 from evosift.io.formats.blocks import Block, ParsedNumbers, as_frame, joined, too_long
 from evosift.io.formats.delimited import open_text
 from evosift.io.formats.grids import Grid
 from evosift.io.formats.sources import file_format, plain_file
-from evosift.io.formats.typed import read_typed
+from evosift.io.formats.typed import TypedFile, read_typed
 from evosift.io.formats.workbooks import open_workbook
 from evosift.io.names import repeated_names, unique_names
 from evosift.io.settings import ReadOptions, check_size
-from evosift.wording import listed, named, quoted
+from evosift.wording import counted, listed, named, quoted
 
-# What a column must be read as, and the answers already known for it.
-Expected = Mapping[int, tuple[Kind, Sequence[str]]]
+_ANYTHING, _PLAIN = Expected(), Notation("")
 
 
 class OpenTable(ABC):
@@ -35,32 +39,34 @@ class OpenTable(ABC):
         self.names = unique_names(header)
         self.repeated = repeated_names(header)
         self.keeps_empty_rows = False
+        self.notations = interpreter.notations
+        """How each column that has been read was written."""
         self._unnamed = {place for place, cell in enumerate(header) if not cell.strip()}
         self._interpreter = interpreter
-        codes = map(parse_number, interpreter.settings.missing)
-        self._gap_codes = np.array([code.value(".") for code in codes if code], dtype=float)
+        self._label_codes: dict[str, list[str]] = {}
 
     @abstractmethod
     def written(self) -> Iterator[pd.DataFrame]:
         """Every column as the file has it, some rows at a time."""
 
     @abstractmethod
-    def _columns(self, places: Sequence[int], expected: Expected) -> tuple[list[Any], int, list[str]]:
-        """The typed columns, the number of rows, and notes."""
+    def _columns(self, expected: Mapping[int, Expected]) -> tuple[list[Any], int, list[str]]:
+        """The typed columns at these places, the number of rows, and notes."""
 
-    def read(self, places: Sequence[int], expected: Expected) -> pd.DataFrame:
-        """Some columns, typed. The frame's notes say what was done."""
-        columns, rows, notes = self._columns(places, expected)
+    def read(self, places: Sequence[int], expected: Mapping[int, Expected]) -> pd.DataFrame:
+        """Some columns, typed; the frame's notes say what was done. No `expected` one is split or dropped."""
+        columns, rows, notes = self._columns({place: expected.get(place, _ANYTHING) for place in places})
         if not rows:
             raise InputError("the file has column names but no rows")
         kept, empty = {}, []
         for place, values in zip(places, columns, strict=True):
-            if place in self._unnamed and place not in expected and pd.isna(values).all():
+            name = self.names[place]
+            if place in expected:
+                kept[name] = self._finished(name, values, expected[place])
+            elif place in self._unnamed and pd.isna(values).all():
                 empty.append(place + 1)
             else:
-                is_shared = isinstance(values, np.ndarray) and not values.flags.writeable
-                name = self.names[place]
-                kept[name] = self._without_gap_codes(values.copy() if is_shared else values, name)
+                kept |= self._options(name, values, notes) or {name: self._finished(name, values, _ANYTHING)}
         if empty:
             notes.append(f"Left out as empty and unnamed: {named('column', empty)}.")
         if self.repeated:
@@ -75,13 +81,68 @@ class OpenTable(ABC):
             frame.attrs["repeated_names"] = self.repeated
         return frame
 
-    def _without_gap_codes(self, values: Any, name: str) -> Any:
-        """Among numbers, the code 999 goes by value, so that it also means 999.0."""
-        if not len(self._gap_codes) or not isinstance(values, np.ndarray) or values.dtype.kind not in "fi":
+    def _finished(self, name: str, values: Any, expected: Expected) -> Any:
+        notation = self.notations.get(name, Notation())
+        codes = (
+            *self._interpreter.settings.missing,
+            *expected.notation.missing,
+            *self._label_codes.get(name, ()),
+        )
+        if codes:
+            notation = self.notations[name] = replace(notation, missing=tuple(dict.fromkeys(codes)))
+            values = self._without_codes(name, values, notation)
+        if not isinstance(values, np.ndarray):
             return values
-        gaps = np.isin(values, self._gap_codes)
-        self._interpreter.log.gaps([f"{code:.15g}" for code in np.unique(values[gaps])], name)
+        if expected.kind == "number":
+            expected.require_unit(name, notation.unit, values)
+        if values.dtype.kind == "M" and is_birth(name):
+            _refuse_future(name, values)
+        return values if values.flags.writeable else values.copy()
+
+    def _without_codes(self, name: str, values: Any, notation: Notation) -> Any:
+        """Text has lost its codes already; typed values have not."""
+        log = self._interpreter.log
+        if isinstance(values, pd.Categorical):
+            keys = set(map(value_key, notation.missing))
+            found = [answer for answer in values.categories if value_key(as_text(answer)) in keys]
+            log.gaps(list(map(as_text, found)), name)
+            return values.remove_categories(found)
+        if not isinstance(values, np.ndarray) or values.dtype.kind not in "fiM":
+            return values
+        if values.dtype.kind == "M":
+            gaps = np.isin(values, np.array(notation.gap_values(is_date=True), int).astype("datetime64[s]"))
+            log.gaps(np.datetime_as_string(np.unique(values[gaps]), "D").tolist(), name)
+            return np.where(gaps, np.datetime64("NaT"), values)
+        gaps = np.isin(values, notation.gap_values())
+        log.gaps([f"{code:.15g}" for code in np.unique(values[gaps])], name)
         return np.where(gaps, np.nan, values) if gaps.any() else values
+
+    def _options(self, name: str, values: Any, notes: list[str]) -> dict[str, np.ndarray]:
+        """A yes/no column for each option, if the cells hold several answers."""
+        if values.dtype.kind in "fibM" or isinstance(values, pd.Categorical):
+            return {}
+        cells = pd.Series(values)
+        choices, rarer = find_choices(name, cells)
+        if not choices or not {choice.name for choice in choices}.isdisjoint(self.names):
+            return {}
+        self.notations |= {choice.name: Notation(choice=choice) for choice in choices}
+        notes.append(
+            f"Column {quoted(name)} has several answers in a cell, so it became {len(choices)} yes/no "
+            f"columns such as {quoted(choices[0].name)}; an empty cell is no to all."
+            + f" Left out: {counted(rarer, 'rarer answer')}."
+            * bool(rarer)
+        )
+        return {choice.name: choice.ticked(cells) for choice in choices}
+
+
+def _refuse_future(name: str, births: np.ndarray) -> None:
+    future = births[births > np.datetime64("today") + np.timedelta64(2, "D")]
+    if len(future):
+        raise InputError(
+            f"column {quoted(name)} has {counted(len(future), 'birth')} in the future, such as "
+            f"{np.datetime_as_string(future[0], 'D')}; a spreadsheet may have guessed the century, so "
+            "correct the file, or set the column aside with `text=`"
+        )
 
 
 class _TextTable(OpenTable):
@@ -94,82 +155,103 @@ class _TextTable(OpenTable):
     def written(self) -> Iterator[pd.DataFrame]:
         return (as_frame(block, self.names) for block in self._grid.blocks(self.keeps_empty_rows))
 
-    def _columns(self, places: Sequence[int], expected: Expected) -> tuple[list[Any], int, list[str]]:
+    def _columns(self, expected: Mapping[int, Expected]) -> tuple[list[Any], int, list[str]]:
+        places = list(expected)
         check_size(self._grid.fewest_rows, len(places))
-        blocks, rows, is_whole = [], 0, list(places) == list(range(len(self.names)))
+        blocks, rows, is_whole = [], 0, places == list(range(len(self.names)))
         for block in self._grid.blocks(self.keeps_empty_rows):
             blocks.append(block if is_whole else block.select(places))
             rows += len(block.rows)
             check_size(rows, len(places))
         block = joined(blocks)
-        kinds = [expected.get(place, (None, ())) for place in places]
-        tried = [column for column, (kind, _) in enumerate(kinds) if kind in (None, "number")]
+        tried = [column for column, place in enumerate(places) if expected[place].kind in (None, "number")]
         plain = dict(zip(tried, block.numbers(tried, self._plain_mark), strict=True))
         columns = [
-            self._column(block, column, self.names[place], plain.pop(column, None), *kinds[column])
+            self._column(block, column, self.names[place], plain.pop(column, None), expected[place])
             for column, place in enumerate(places)
         ]
         return columns, rows, self._grid.notes()
 
     def _column(
-        self,
-        block: Block,
-        column: int,
-        name: str,
-        plain: ParsedNumbers | None,
-        kind: Kind | None,
-        known: Sequence[str],
+        self, block: Block, column: int, name: str, plain: ParsedNumbers | None, expected: Expected
     ) -> Any:
         settings, log = self._interpreter.settings, self._interpreter.log
         if plain and not set(plain.gaps).intersection(settings.not_missing):
-            values, gaps = plain
-            if self._plain_mark == "," and np.any(values % 1 > 0):
+            if plain.mark == "," and np.any(plain.values % 1 > 0):
                 log.did(DECIMAL_COMMA, name)
-            if kind is None and look_like_serials(name, values):
+            if expected.kind is None and look_like_serials(name, plain.values):
                 log.did("What may be a spreadsheet's day numbers were read as numbers, not dates,", name)
-            log.gaps(gaps, name)
-            return narrowed(values)
-        if kind in (None, "date") and not settings.missing and (dates := block.dates(column)) is not None:
+            log.gaps(plain.gaps, name)
+            self.notations[name] = _PLAIN
+            return narrowed(plain.values)
+        if expected.kind in (None, "date") and (dates := block.dates(column)) is not None:
             return dates
-        return self._interpreter.read(TextColumn(name, *block.distinct(column), block.rows), kind, known)
+        return self._interpreter.read(TextColumn(name, *block.distinct(column), block.rows), expected)
 
 
 class _TypedTable(OpenTable):
-    def __init__(self, frame: pd.DataFrame, notes: list[str], settings: ReadOptions) -> None:
-        super().__init__(list(map(str, frame.columns)), Interpreter(settings, settings.decimal_mark))
-        self._frame, self._notes = frame.set_axis(self.names, axis=1), notes
+    def __init__(self, file: TypedFile, settings: ReadOptions) -> None:
+        given = list(map(str, file.frame.columns))
+        super().__init__(given, Interpreter(settings, settings.decimal_mark, settings.decimal_mark == "."))
+        self._frame, self._notes = file.frame.set_axis(self.names, axis=1), file.notes
+        self._labels = {
+            name: file.labels[old] for name, old in zip(self.names, given, strict=True) if old in file.labels
+        }
 
     def written(self) -> Iterator[pd.DataFrame]:
+        frame = self._frame.copy(deep=False)
+        for name, labels in self._labels.items():
+            if labels.are_answers(frame[name], _ANYTHING):
+                frame[name] = labels.applied(frame[name])
         # Statistical packages hold identifiers as floats, which must not gain an exponent.
-        floats = ((name, values) for name, values in self._frame.items() if values.dtype.kind == "f")
+        floats = ((name, values) for name, values in frame.items() if values.dtype.kind == "f")
         whole = [
             name
             for name, values in floats
             if (values.dropna() % 1 == 0).all() and not (values.abs() >= 2**63).any()
         ]
-        yield self._frame.astype(dict.fromkeys(whole, "Int64"))
+        yield frame.astype(dict.fromkeys(whole, "Int64"))
 
-    def _columns(self, places: Sequence[int], expected: Expected) -> tuple[list[Any], int, list[str]]:
-        columns = [self._column(self.names[place], *expected.get(place, (None, ()))) for place in places]
+    def _columns(self, expected: Mapping[int, Expected]) -> tuple[list[Any], int, list[str]]:
+        columns = [self._column(self.names[place], wanted) for place, wanted in expected.items()]
         return columns, len(self._frame), list(self._notes)
 
-    def _column(self, name: str, kind: Kind | None, known: Sequence[str]) -> Any:
-        values = self._frame[name]
-        if values.dtype.kind == "m":
-            values = pd.to_timedelta(values).dt.total_seconds() / 86_400
+    def _column(self, name: str, expected: Expected) -> Any:
+        values, kind = plain_series(self._frame[name]), expected.kind
+        if name in self._labels:
+            values = self._labelled(name, values, expected)
+        if values.dtype.kind == "m" and kind in (None, "number"):
+            self._interpreter.log.did(DAYS, name)
+            self.notations[name] = Notation(DURATION)
+            return narrowed(in_days(values))
         if values.dtype.kind == "M" and kind in (None, "date"):
             return pd.to_datetime(values, utc=True).dt.tz_localize(None).to_numpy("datetime64[us]")
         if values.dtype.kind in "fiu" and kind in (None, "number"):
             numbers = values.to_numpy(np.float64, na_value=np.nan)
-            if not (np.isinf(numbers).any() if values.dtype.kind == "f" else too_long(numbers)):
+            if values.dtype.kind == "f" or not too_long(numbers):
+                self.notations[name] = _PLAIN
                 return narrowed(numbers)
         if isinstance(values.dtype, pd.CategoricalDtype) and kind is None:
             if values.dtype.ordered:
                 return values.array
-            kind = "answers"
-        codes, cells = pd.factorize(values.map(str, na_action="ignore") if values.dtype == object else values)
-        column = TextColumn(name, list(map(as_text, cells)), codes, np.arange(1, len(codes) + 1))
-        return self._interpreter.read(column, kind, known)
+            expected = Expected("answers")
+        return self._interpreter.read(TextColumn.of(name, values), expected)
+
+    def _labelled(self, name: str, codes: pd.Series, expected: Expected) -> pd.Series:
+        labels, log = self._labels[name], self._interpreter.log
+        missing = (*self._interpreter.settings.missing, *expected.notation.missing)
+        declared = [*labels.gap_codes(missing, as_numbers=False), *Notation(missing=missing).gap_values()]
+        are_answers = labels.are_answers(codes.mask(codes.isin(declared)), expected)
+        gaps = labels.gap_codes(missing, as_numbers=not are_answers and codes.dtype.kind in "fiu")
+        self._label_codes[name] = [
+            text for code in gaps for text in (as_text(code), labels.texts[code]) if text
+        ]
+        is_gap = codes.isin([*gaps, *declared])
+        log.gaps([labels.texts.get(code) or as_text(code) for code in codes[is_gap].unique()], name)
+        if not are_answers:
+            return codes.mask(is_gap)
+        log.did("Value labels stand for the codes", name)
+        return labels.applied(codes.mask(is_gap))
 
 
 @contextmanager
@@ -186,4 +268,4 @@ def open_table(
         elif kind == "workbook":
             yield _TextTable(open_workbook(file, settings, wanted), settings)
         else:
-            yield _TypedTable(*read_typed(file, kind, settings.encoding), settings)
+            yield _TypedTable(read_typed(file, kind, settings.encoding), settings)

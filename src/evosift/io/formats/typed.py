@@ -1,17 +1,19 @@
 """Formats that record each column's type: Parquet, SPSS, Stata and SAS."""
 
+import re
 import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from evosift.errors import InputError, import_extra
 from evosift.io.cells.text import tidy
+from evosift.io.formats.labels import ValueLabels
 from evosift.io.settings import check_size
 from evosift.wording import named
 
@@ -25,10 +27,18 @@ _TITLES = {
 }
 
 
-def read_typed(path: Path, kind: str, encoding: str | None) -> tuple[pd.DataFrame, list[str]]:
-    """The file's columns, with value labels applied and declared missing values as gaps, and notes."""
+_TIME_FORMAT = re.compile(r"([DM]?TIME|TIMEAMPM|HHMM|HOUR|MMSS|TOD|(IS|E|B)8601TM)[\d.]*|%tc[HhMS:.s_]+(am)?")
+
+
+class TypedFile(NamedTuple):
+    frame: pd.DataFrame  # declared missing values are gaps
+    labels: dict[str, ValueLabels]
+    notes: list[str]
+
+
+def read_typed(path: Path, kind: str, encoding: str | None) -> TypedFile:
     with _guarded(kind):
-        return (_parquet(path), []) if kind == "parquet" else _statistical(path, kind, encoding)
+        return TypedFile(_parquet(path), {}, []) if kind == "parquet" else _statistical(path, kind, encoding)
 
 
 @contextmanager
@@ -54,7 +64,7 @@ def _parquet(path: Path) -> pd.DataFrame:
     return frame.reset_index(drop=not any(frame.index.names), allow_duplicates=True)
 
 
-def _statistical(path: Path, kind: str, encoding: str | None) -> tuple[pd.DataFrame, list[str]]:
+def _statistical(path: Path, kind: str, encoding: str | None) -> TypedFile:
     pyreadstat = import_extra("pyreadstat", "stats")
     _try_header_apart(path, kind)
     read = getattr(pyreadstat, f"read_{kind}")
@@ -72,15 +82,22 @@ def _statistical(path: Path, kind: str, encoding: str | None) -> tuple[pd.DataFr
     notes = []
     if about.missing_ranges:
         notes.append(f"Values declared missing were read as gaps in {named('column', about.missing_ranges)}.")
-    labelled = []
-    for name, labels in about.variable_value_labels.items():
-        answers = _labelled(frame[name], labels, about.variable_measure.get(name))
-        if answers is not None:
-            frame[name] = answers
-            labelled.append(name)
-    if labelled:
-        notes.append(f"Value labels stand for the codes in {named('column', labelled)}.")
-    return frame, notes
+    for name, storage in about.readstat_variable_types.items():
+        if storage == "float" and frame[name].dtype.kind == "f":
+            frame[name] = frame[name].astype(np.float32)
+    forms = about.original_variable_types
+    if timed := [name for name, form in forms.items() if _TIME_FORMAT.fullmatch(form or "")]:
+        # pyreadstat would wrap them at 24 hours. Stata counts milliseconds, and the others seconds.
+        counts, _ = read(str(path), usecols=timed, disable_datetime_conversion=True, **options)
+        for name in timed:
+            frame[name] = pd.to_timedelta(counts[name], "ms" if kind == "dta" else "s")
+    labels = {
+        name: ValueLabels(
+            {code: tidy(text) for code, text in texts.items()}, about.variable_measure.get(name)
+        )
+        for name, texts in about.variable_value_labels.items()
+    }
+    return TypedFile(frame, labels, notes)
 
 
 def _try_header_apart(path: Path, kind: str) -> None:
@@ -92,18 +109,3 @@ def _try_header_apart(path: Path, kind: str) -> None:
     # 1 is an ordinary exception, which the real read will raise again with its message.
     if status not in (0, 1):
         raise InputError(f"the file cannot be read as {_TITLES[kind]}: its header is damaged")
-
-
-def _labelled(values: pd.Series, labels: dict[Any, str], measure: str | None) -> pd.Categorical | None:
-    """The column as answers, or None for a measurement, whose labels mark only its ends or special values."""
-    codes, seen = pd.factorize(values.mask(values == ""), sort=True)
-    covered = sum(value in labels for value in seen)
-    if measure == "scale" or not covered:
-        return None
-    if measure not in ("nominal", "ordinal") and covered < len(seen):
-        return None
-    if len(seen) - covered > 20 and values.dtype.kind in "fiu":
-        return None
-    texts = [tidy(labels.get(value, "")) or str(value).removesuffix(".0") for value in seen]
-    places, answers = pd.factorize(np.array(texts, dtype=object))
-    return pd.Categorical.from_codes(np.append(places, -1)[codes], pd.Index(answers), measure == "ordinal")

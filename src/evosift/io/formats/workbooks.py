@@ -1,15 +1,23 @@
 """Excel and OpenDocument workbooks."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from datetime import date, datetime, time
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
+
 from evosift.errors import InputError
+from evosift.io.cells.text import TypedNumber
+from evosift.io.formats.blocks import Block
 from evosift.io.formats.grids import Grid
 from evosift.io.formats.layout import HEAD_ROWS, HeaderLayout, find_layout
+from evosift.io.formats.merges import Range, fill_merged, open_document_ranges
 from evosift.io.names import match_names, unique_names
 from evosift.io.settings import ReadOptions, check_size
-from evosift.wording import listed, quoted
+from evosift.wording import counted, listed, quoted
 
 Result = TypeVar("Result")
 
@@ -21,17 +29,39 @@ def open_workbook(path: Path, settings: ReadOptions, wanted: Sequence[str]) -> G
     with path.open("rb") as stream:
         book = _guarded(lambda: CalamineWorkbook.from_filelike(stream))
     name = _named_sheet(book.sheet_names, settings.sheet) or _likely_sheet(book, settings, wanted)
-    rows = _rows(book, name)
+    rows, ranges = _guarded(lambda: _whole_sheet(book, path, name))
     layout = find_layout(rows[: HEAD_ROWS + (settings.header_row or 0)], settings.header_row)
-    layout.decimal = None  # cells that are numbers say nothing about those typed as text
     notes = [f"Read the sheet {quoted(name)}."] if len(book.sheet_names) > 1 else []
-    return Grid(layout, lambda grid: [grid.squared(rows[layout.skipped :], layout.skipped + 1)], True, notes)
+    if filled := fill_merged(rows, ranges, layout.skipped):
+        notes.append(f"Every cell of {counted(filled, 'merged range')} was given the range's value.")
+
+    def blocks(grid: Grid) -> list[Block]:
+        body = rows[layout.skipped :]
+        block = grid.squared(body, layout.skipped + 1)
+        typed = np.array([[isinstance(cell, TypedNumber) for cell in row] for row in body], bool)
+        return [replace(block, typed=typed.reshape(len(body), grid.width))]
+
+    return Grid(layout, blocks, (settings.decimal_mark or layout.decimal) == ".", notes)
+
+
+def _whole_sheet(book: Any, path: Path, name: str) -> tuple[list[list[str]], list[Range]]:
+    from python_calamine import MergedCellsNotSupported
+
+    try:
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+        ranges = sheet.merged_cell_ranges
+    except MergedCellsNotSupported:
+        sheet, ranges = (
+            book.get_sheet_by_name(name, load_merged_cells=False),
+            open_document_ranges(path, name),
+        )
+    return _rows(sheet), list(ranges)
 
 
 def _guarded(call: Callable[[], Result]) -> Result:
     try:
         return call()
-    except (KeyboardInterrupt, SystemExit):
+    except (KeyboardInterrupt, SystemExit, InputError):
         raise
     except BaseException as error:  # a panic in the reader's Rust code is not an Exception
         raise InputError(f"the file cannot be read as a workbook: {error}") from error
@@ -52,7 +82,8 @@ def _likely_sheet(book: Any, settings: ReadOptions, wanted: Sequence[str]) -> st
     layouts: dict[str, HeaderLayout] = {}
     for name in book.sheet_names:
         try:
-            head = _rows(book, name, HEAD_ROWS + (settings.header_row or 0))
+            sheet = _guarded(partial(book.get_sheet_by_name, name, load_merged_cells=False))
+            head = _rows(sheet, HEAD_ROWS + (settings.header_row or 0))
             layout = find_layout(head, settings.header_row)
         except InputError:
             continue
@@ -70,13 +101,24 @@ def _likely_sheet(book: Any, settings: ReadOptions, wanted: Sequence[str]) -> st
     )
 
 
-def _rows(book: Any, name: str, most: int | None = None) -> list[list[str]]:
-    sheet = _guarded(lambda: book.get_sheet_by_name(name, load_merged_cells=False))
+def _rows(sheet: Any, most: int | None = None) -> list[list[str]]:
     check_size(*(last + 1 for last in sheet.end or (0, 0)))
     rows = _guarded(lambda: sheet.to_python(skip_empty_area=False, nrows=most))
+    for column in {place for row in rows for place, cell in enumerate(row) if isinstance(cell, time)}:
+        for row in rows:
+            row[column] = _unwrapped(row[column])
     return [list(map(_written, row)) for row in rows]
+
+
+def _unwrapped(cell: object) -> object:
+    """Among times, one of 24 hours or more arrives as a date early in 1900."""
+    if not isinstance(cell, date) or cell.year != 1900:
+        return cell
+    return datetime.fromisoformat(cell.isoformat()) - datetime(1899, 12, 31)
 
 
 def _written(cell: object) -> str:
     """A typed cell as text that reads back as the same value. Whole numbers arrive as floats."""
-    return repr(cell).removesuffix(".0") if isinstance(cell, float) else str(cell).replace("\r", "")
+    if isinstance(cell, float | int) and not isinstance(cell, bool):
+        return TypedNumber(repr(cell).removesuffix(".0"))
+    return str(cell).replace("\r", "")
