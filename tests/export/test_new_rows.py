@@ -14,6 +14,8 @@ import evosift
 from evosift.data.novelty import read_new_rows
 from evosift.data.table import Column, Table
 from evosift.errors import InputError
+from evosift.io.cells.choices import Choice
+from evosift.io.cells.notation import Notation
 
 RNG = np.random.default_rng(0)
 LEVEL = RNG.integers(1, 121, 240)
@@ -76,6 +78,32 @@ def test_another_unit_is_refused(trained):
             forms["python"]([cell])
     assert forms["sql"](["130 lb"]) == [None]
     assert forms["estimator"]([100.0]) == forms["python"]([100.0]) == ["yes"]
+    with pytest.raises(InputError, match="'kg' in training, from 1 to 120, but most"):
+        forms["estimator"]([130, 150, 240])
+
+
+def test_a_unit_under_the_column_names_is_remembered(cli, trained, tmp_path):
+    def write(table, path, unit="kg"):
+        path.write_text(table.to_csv(index=False).replace("\n", f"\n{unit},\n", 1))
+
+    assert_all_predict(trained(LEVEL, LEVEL > 60, write=write), {50: "no", 100: "yes"})
+    write(pd.DataFrame({"x": LEVEL, "id": "a"}), tmp_path / "new.csv", "(lb)")
+    assert "'kg' in training, but has numbers in 'lb'" in cli("predict", tmp_path, tmp_path / "new.csv").err
+
+
+def test_after_decimal_commas_a_point_is_in_doubt(trained):
+    forms = trained([f"{x * 20},5" for x in LEVEL], LEVEL > 60)
+    assert forms["command"](["2.000,5", "2.5"]) == ["yes", "no"]
+    for name in ("command", "estimator"):
+        with pytest.raises(InputError, match="fraction or thousands"):
+            forms[name](["2.000"])
+
+
+def test_a_label_may_come_as_its_code(trained):
+    def write(table, path):
+        pyreadstat.write_sav(table, path, variable_value_labels={"x": {1: "no", 2: "yes"}})
+
+    assert_all_predict(trained(1 + LEVEL % 2, LEVEL % 2 == 1, write=write), {1: "no", 2: "yes"})
 
 
 def test_a_sign_that_training_lacked_is_refused(trained):
@@ -121,6 +149,13 @@ def test_a_fit_in_python_keeps_the_unit_of_text_and_finds_an_option():
     assert model.predict(new).tolist() == [True, False]
     with pytest.raises(InputError, match=r"'kg'.*'lb'"):
         model.predict(new.assign(x="200 lb"))
+
+
+def test_an_option_is_found_in_a_question_that_was_split_already():
+    column = Column("x: Fever", "boolean", notation=Notation(choice=Choice("x", ";", "Fever", ("Cough",))))
+    split = pd.DataFrame({"x: Cough": [True, True], "x: fever": [True, False]})
+    assert Table.matching(split, [column]).values.tolist() == [[1, 0]]
+    assert Table.matching(split[["x: Cough"]], [column]).values.tolist() == [[0, 0]]
 
 
 def converted(column, cells):

@@ -44,6 +44,15 @@ def test_the_sample_of_version_1_opens_and_predicts():
     assert json.loads(dump_fit(load_fit(SAMPLE)))["version"] == 2
 
 
+def test_the_sample_of_version_2_opens_and_predicts():
+    model = load_fit(SAMPLE.with_name("model_version_2.json")).model
+    rows = pd.DataFrame(
+        {"crp": ["<5", "16 mg/L", "999"], "signs": ["Cough", "Cough;Fever", None], "sex": [1, 2, 1]}
+    )
+    totals = model.scores(Table.matching(rows, model.columns))[:, 0]
+    assert totals.tolist() == [1 + 0.5 * 0, 1 + 0.5 * 1 + 2 + 4, 1 + 0.5 * 2]
+
+
 def test_the_codes_for_a_gap_of_version_1_reach_every_column(tmp_path):
     (tmp_path / "model.json").write_text(
         SAMPLE.read_text().replace('"partial"', '"missing": ["999"], "partial"')

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import evosift
 from evosift.errors import InputError
 from evosift.io.reading import split_table
 
@@ -116,6 +117,7 @@ def test_a_limit_in_the_outcome_keeps_its_rows(read):
     [
         (range(5, 300), "haemolysed"),
         (range(5, 300), "10-20"),
+        ([1, 2, 3, 4, 5] * 40, "five"),
         (pd.date_range("2020", periods=30).date, "spring"),
     ],
 )
@@ -129,6 +131,7 @@ def test_a_cell_that_is_no_value_and_no_gap_is_asked_about(column, cells, stray)
     ("cells", "hours"),
     [
         (["2:00", "26:00", "50:30", "-0:30"], [2, 26, 50.5, -0.5]),
+        (["2h 30m", "1d 2h", "0 h 45 min"], [2.5, 26, 0.75]),
         (["12:00 AM", "8:30 am", "1:15 PM"], [0, 8.5, 13.25]),
         (["02:00:00", "1 day, 2:00:00", "2 days 02:00:00", "PT26H30M"], [2, 26, 50, 26.5]),
     ],
@@ -160,7 +163,7 @@ def test_a_birth_that_cannot_be_placed_is_asked_about(read):
         read("dob,y\n1950-01-01,a\n2925-04-29,b\n")
 
 
-@pytest.mark.parametrize("separator", [";", ", ", "|", " "])
+@pytest.mark.parametrize("separator", [";", ", ", "|", " ", " + ", "/"])
 def test_several_answers_become_a_column_each(read, separator):
     ticks = pd.DataFrame(
         np.random.default_rng(0).random((60, 4)) < 0.4, columns=["Cough", "Fever", "Pain", "Rash"]
@@ -179,6 +182,13 @@ def test_a_record_on_several_rows_is_refused_with_the_cause(read):
     for mark in ("redcap_repeat_instrument", "form"):
         with pytest.raises(InputError, match=r"each 'record_id' is spread over several rows.*'lactate'"):
             split_table(read(f"record_id,age,y,{mark},lactate\n{rows}"), "y")
+    events = "".join(f"{at},baseline,{30 + at},\n{at},month 6,,{at % 2}\n" for at in range(20))
+    for mark in ("redcap_event_name", "visit"):
+        frame = read(f"record_id,{mark},age,y\n{events}")
+        with pytest.raises(InputError, match="no row has both 'y' and column 'age'"):
+            split_table(frame, "y", ignore=["record_id"])
+        with pytest.raises(InputError, match="no row has both 'y' and column 'age'"):
+            evosift.find(frame.drop(columns="y"), frame["y"])
     dropouts = "".join(f"{at // 2},{at},{'' if at % 2 else at},{'moved' * (at % 2)}\n" for at in range(40))
     assert len(split_table(read(f"id,age,y,why\n{dropouts}"), "y").y) == 20
 
@@ -194,6 +204,7 @@ def test_a_record_on_several_rows_is_refused_with_the_cause(read):
         [*map(str, range(4000, 4300)), "V45", "E8800"],
         [*map(str, range(100, 400)), "17b"],
         [*(f"{code}.9" for code in range(100, 400)), "V45.81"],
+        [f"{high}/80" for high in range(100, 140)],
         ["<=50K", ">50K"] * 5,
         ["<18", "18-64", "65+"] * 5,
         ["Yes, often", "Yes, sometimes", "No, never", "No", "Yes"] * 5,

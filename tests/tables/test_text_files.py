@@ -283,3 +283,11 @@ def test_groups_tell_repeated_names_apart(read):
 
 def test_a_first_row_under_an_unnamed_column_is_data(read):
     assert len(read(f"ID,Return,Pets,,Age\n{SURVEY}")) == 20
+
+
+def test_two_header_rows_above_mostly_empty_boxes(read):
+    boxes = [f"o{place}" for place in range(12)]
+    ticks = [[box if place < row else "" for place, box in enumerate(boxes)] for row in [1, 2, 0, 12, 3] * 4]
+    body = "".join(f"{at},{','.join(row)},a{at % 2}\n" for at, row in enumerate(ticks))
+    frame = read(f"ID,Which?{',' * 12}Why?\n,{','.join(boxes)},\n{body}")
+    assert list(frame) == ["ID", *(f"Which? {box}" for box in boxes), "Why?"] and len(frame) == 20

@@ -13,9 +13,9 @@ from pandas.api import types
 from evosift.data.categories import category_codes
 from evosift.errors import InputError
 from evosift.io.cells.columns import TextColumn
-from evosift.io.cells.interpreter import FEW_ANSWERS, Interpreter
+from evosift.io.cells.interpreter import FEW_ANSWERS, Interpreter, is_hopeless
 from evosift.io.cells.notation import Expected, Notation, Span
-from evosift.io.cells.quantities import DURATION
+from evosift.io.cells.quantities import DURATION, parse_quantity
 from evosift.io.cells.series import in_days, plain_series
 from evosift.io.cells.text import as_text, value_key
 from evosift.io.settings import ReadOptions
@@ -60,10 +60,11 @@ class Column:
             return cls(name, "number", notation=Notation(DURATION))
         if contents in _NUMBER_TYPES:
             return cls(name, "number")
-        answers = set(factorised(cells)[1])
-        if len(answers) > FEW_ANSWERS and (notation := _notation_of_quantities(name, cells)):
+        answers = sorted(set(factorised(cells)[1]))
+        could_be_numbers = len(answers) > FEW_ANSWERS and not is_hopeless(answers, parse_quantity)
+        if could_be_numbers and (notation := _notation_of_quantities(name, cells)):
             return cls(name, "number", notation=notation)
-        return cls(name, "category", tuple(sorted(answers)))
+        return cls(name, "category", tuple(answers))
 
     @property
     def is_text(self) -> bool:
@@ -81,7 +82,7 @@ class Column:
     @property
     def spellings(self) -> dict[str, float]:
         """For answers: each spelling that a new row may use, with its level's place or NaN for a gap."""
-        return category_codes(self.levels, self.key, self.notation.missing)
+        return category_codes(self.levels, self.key, self.notation)
 
     @property
     def gap_values(self) -> list[float]:
@@ -106,15 +107,15 @@ class Column:
         if cells.dtype == object and types.infer_dtype(cells.dropna()) in _NUMBER_TYPES:
             cells = cells.where(cells.notna(), np.nan).astype(float)
         if self.kind == "number" and cells.dtype.kind == "m":
-            self.expected.require_unit(self.name, DURATION, values := in_days(cells))
+            self.expected.require_unit(self.name, Notation(DURATION), values := in_days(cells))
             return values
         if cells.dtype.kind in ("fiu" if self.kind == "number" else "b"):
             return cells.to_numpy(float, na_value=np.nan)
         interpreter, column = Interpreter(ReadOptions()), TextColumn.of(self.name, cells)
         values = pd.Series(interpreter.read(column, self.expected)).to_numpy(float, na_value=np.nan)
         if found := interpreter.notations.get(column.name):
-            strict = replace(self.expected, notation=Notation(self.notation.unit or ""))
-            strict.require_unit(self.name, found.unit, values)
+            strict = replace(self.expected, notation=replace(self.notation, unit=self.notation.unit or ""))
+            strict.require_unit(self.name, found, values)
         return values
 
     def _dates(self, cells: pd.Series) -> pd.Series:

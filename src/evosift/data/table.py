@@ -61,9 +61,11 @@ class Table:
         _refuse_repeated_names(frame, sources)
         values = np.zeros((len(columns), len(frame)))
         for position, (column, source) in enumerate(zip(columns, sources, strict=True)):
-            if source == column.name:
+            if source is None:
+                continue
+            if source == column.name or name_key(source) == name_key(column.name):
                 values[position] = column.convert(frame[source])
-            elif source is not None:
+            else:
                 choice = column.notation.choice or Choice.named(str(column.name), str(source), frame[source])
                 values[position] = choice.ticked(frame[source])
         return cls(tuple(columns), values)

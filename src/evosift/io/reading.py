@@ -132,7 +132,7 @@ def split_table(
     if not known.any():
         raise InputError(f"the target {quoted(target)} is empty in every row")
     if not known.all():
-        refuse_split_records(frame.drop(columns=[names[place] for place in ignored]), known, names[roles[0]])
+        refuse_split_records(frame, frame.iloc[:, roles[0]], [names[place] for place in (*roles, *ignored)])
         notes.append(f"Left out {counted(int((~known).sum()), 'row')} with no value for {quoted(target)}.")
         frame = frame[known]
     apart = {*roles, *ignored}

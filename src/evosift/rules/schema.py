@@ -112,6 +112,9 @@ class SavedNotation(_Saved):
     unit: str | None
     missing: tuple[str, ...]
     limits: tuple[tuple[str, Finite], ...]
+    heading_unit: str = ""
+    has_decimal_comma: StrictBool = False
+    codes: tuple[tuple[str, str], ...] = ()
     choice: SavedChoice | None
 
 

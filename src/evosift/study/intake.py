@@ -4,12 +4,14 @@ from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from typing import Any
 
+import pandas as pd
 from pandas.api import types
 
 from evosift.data.dataset import Dataset
 from evosift.data.identifiers import refuse_hidden_groups
 from evosift.data.repeats import copy_groups
 from evosift.errors import InputError
+from evosift.io.records import refuse_split_records
 from evosift.outcomes.kinds import Task, as_series
 
 FEWEST_ROWS = 10
@@ -23,6 +25,8 @@ def study_dataset(
     if (known := y.notna().sum()) < FEWEST_ROWS:
         raise InputError(f"too few rows: {known} have an outcome, and at least {FEWEST_ROWS} are needed")
     given = Dataset.checked(X, y, groups, weights, task=task, covariates=covariates, skip_gaps=True)
+    if isinstance(X, pd.DataFrame) and known < len(y):
+        refuse_split_records(X, y)
     outcome, notes = given.outcome, [*given.source.notes, *given.notes]
     outcome.require_variation()
     classes = len(outcome.classes or ())

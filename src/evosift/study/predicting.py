@@ -14,8 +14,8 @@ from evosift.data.table import UNSEEN, Table, source_of
 from evosift.errors import InputError
 from evosift.io.cells.notation import Expected
 from evosift.io.formats.tables import open_table
-from evosift.io.names import find_columns, refuse_repeated
-from evosift.io.records import REPEAT_MARK
+from evosift.io.names import find_columns, name_key, refuse_repeated
+from evosift.io.records import is_redcap_export
 from evosift.io.settings import ReadOptions
 from evosift.rules.model import Model
 from evosift.wording import counted, listed, named, quoted
@@ -45,7 +45,7 @@ def predict_table(model: Model, path: str | os.PathLike[str], settings: ReadOpti
         table.keeps_empty_rows = len(places) == len(table.names)
         needed = table.read(places, dict(zip(places, sources.values(), strict=True)))
         needed.columns = pd.Index(list(sources), dtype="O", tupleize_cols=False)
-        if REPEAT_MARK in table.names and len(places) > 1 and not needed.notna().all(axis=1).any():
+        if is_redcap_export(table.names) and len(places) > 1 and not needed.notna().all(axis=1).any():
             raise InputError(f"no row has all of {listed(names)}; join the rows of each REDCap record first")
         predictions, notes = _predict(model, needed)
         renamed = _make_room(table.names, predictions.columns)
@@ -76,10 +76,10 @@ def _sources(model: Model, names: list[str]) -> dict[Hashable, Expected]:
     sources = {}
     for column in model.columns:
         source = source_of(column, names)
-        if source == column.name:
-            sources[source] = column.expected
+        if source is None or name_key(source) == name_key(column.name):
+            sources[column.name] = column.expected
         else:
-            sources[source or column.name] = Expected("verbatim")
+            sources[source] = Expected("verbatim")
     return sources
 
 

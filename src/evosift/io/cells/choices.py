@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,8 @@ from evosift.errors import InputError
 from evosift.wording import quoted
 
 MOST_OPTIONS = 50
-_SEPARATORS = ";|, "
+_LIST_MARKS = ";|,"
+_SEPARATORS = _LIST_MARKS + "+/ "
 _JOINT = ": "
 _SAMPLE = 2000
 
@@ -33,13 +35,14 @@ class Choice:
     def named(cls, name: str, question: str, cells: pd.Series) -> "Choice":
         """For a model that saw only the yes/no column, under its `name`."""
         text = "".join(map(str, cells.dropna().unique()))
-        separator = next((mark for mark in _SEPARATORS[:-1] if mark in text), None)
         option = name.removeprefix(question + _JOINT)
-        return cls(question, separator or (";" if " " in option else " "), option)
+        marks = _SEPARATORS if option.islower() or option.isdigit() else _SEPARATORS.rstrip()
+        separator = next((mark for mark in marks if mark in text and mark not in option), ";")
+        return cls(question, separator, option)
 
-    def ticked(self, cells: pd.Series) -> np.ndarray:
+    def ticked(self, cells: Any) -> np.ndarray:
         """A gap ticks nothing."""
-        codes, answers = pd.factorize(cells)
+        codes, answers = pd.factorize(pd.Series(cells))
         texts = [str(answer).removesuffix(".0") for answer in answers]
         wanted = squeezed(self.option, self.separator)
         self._require_options(texts)
@@ -49,7 +52,7 @@ class Choice:
         known = {squeezed(option, self.separator) for option in (self.option, *self.others)}
         strange = [text for text in texts if text.strip() and not known & set(_parts(text, self.separator))]
         for text in strange if self.others else ():
-            is_rejoined = any(set(_parts(text, mark)) <= known for mark in _SEPARATORS[:-1])
+            is_rejoined = any(set(_parts(text, mark)) <= known for mark in _SEPARATORS)
             if is_rejoined or len(strange) == len(texts) > 2:
                 raise InputError(
                     f"column {quoted(self.question)} had answers such as {quoted(self.option)} in training, "
@@ -63,15 +66,15 @@ def question_of(name: object, present: Sequence[object]) -> str | None:
     return max(fitting, key=len, default=None)
 
 
-def find_choices(question: str, cells: pd.Series) -> tuple[list[Choice], int]:
+def find_choices(question: str, cells: Any) -> tuple[list[Choice], int]:
     """A choice for each of the commonest options, if the cells are lists; and the number of rarer ones."""
-    sample = cells.iloc[:_SAMPLE].dropna().unique().tolist()
+    sample = [text for text in pd.unique(np.asarray(cells[:_SAMPLE], object)) if isinstance(text, str)]
     separator = next((mark for mark in _SEPARATORS if _are_lists(sample, mark)), None)
     if separator is None:
         return [], 0
     rows: Counter[str] = Counter()
     spellings: dict[str, str] = {}
-    for text, count in cells.value_counts().items():
+    for text, count in pd.Series(cells).value_counts().items():
         for part in filter(None, map(str.strip, text.split(separator))):
             rows[spellings.setdefault(squeezed(part, separator), part)] += count
     options = sorted(sorted(rows, key=lambda option: (-rows[option], option))[:MOST_OPTIONS])
@@ -95,9 +98,9 @@ def _are_lists(answers: Sequence[str], separator: str) -> bool:
     lists = [parts for text in answers if (parts := _parts(text, separator))]
     uses = Counter(part for parts in lists for part in set(parts))
     movable = {parts[0] for parts in lists} & {part for parts in lists for part in parts[1:]}
-    common = sum(count for _, count in uses.most_common(MOST_OPTIONS) if count > 1)
+    common = sum(count for count in uses.values() if count > 1)
     if len(movable) < max(2, min(len(uses), MOST_OPTIONS) / 5) or common < 0.7 * uses.total():
         return False
-    # The words of short phrases also recur, but seldom stand alone or make so many combinations.
+    # The words of short phrases, and the parts of `A/G`, also recur. They seldom stand alone.
     alone = sum(len(parts) == 1 for parts in lists)
-    return separator != " " or (alone >= len(uses) / 2 and len(lists) >= 2 * len(uses))
+    return separator in _LIST_MARKS or (alone >= len(uses) / 2 and len(lists) >= 2 * len(uses))

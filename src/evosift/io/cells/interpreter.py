@@ -15,7 +15,7 @@ from evosift.io.cells import text as texts
 from evosift.io.cells.centuries import in_century, latest_date
 from evosift.io.cells.columns import TextColumn, narrowed
 from evosift.io.cells.dates import parse_date
-from evosift.io.cells.log import DAYS, DECIMAL_COMMA, Log
+from evosift.io.cells.log import Log
 from evosift.io.cells.notation import Expected, Notation
 from evosift.io.cells.numbers import Number, is_code, is_list, proven_marks
 from evosift.io.cells.quantities import DURATION, is_lettered_code, parse_quantity, unit_key
@@ -69,12 +69,12 @@ class Interpreter:
         elif expected.kind == "boolean" or _are_truths_for_digits(filled, expected):
             values = self._truths(filled)
         elif expected.kind:
-            values = self._numbers(filled, forced=True)
+            values = self._numbers(filled, expected)
         elif not filled.cells:
             values = np.full(len(column.codes), np.nan) if only_gaps else None
         elif only_gaps and all(cell.lower() in ("true", "false") for cell in filled.cells):
             values = self._truths(filled)
-        elif (values := self._numbers(filled, forced=False)) is None:
+        elif (values := self._numbers(filled, expected)) is None:
             values = self._dates(filled, expected)
         if values is not None:
             self.log.gaps(spellings, column.name)
@@ -86,8 +86,9 @@ class Interpreter:
         truths = column.spread(values, "boolean")
         return truths if truths.isna().any() else truths.to_numpy(bool)
 
-    def _numbers(self, column: TextColumn, forced: bool) -> np.ndarray | None:
-        if not forced and (_hopeless(column.cells, parse_quantity) or _are_codes(column.cells)):
+    def _numbers(self, column: TextColumn, expected: Expected) -> np.ndarray | None:
+        forced = expected.kind is not None
+        if not forced and (is_hopeless(column.cells, parse_quantity) or _are_codes(column.cells)):
             return None
         numbers = list(map(parse_quantity, column.cells))
         units = _units(numbers)
@@ -97,22 +98,27 @@ class Interpreter:
         unit = _one_unit(column, numbers, units, forced)
         marks = proven_marks(numbers)
         unsettled = next((place for place, number in enumerate(numbers) if number and number.ambiguous), None)
-        mark = None if unsettled is None else self._decimal_mark(column, unsettled, marks)
-        if "," in marks or mark == ",":
-            self.log.did(DECIMAL_COMMA, column.name)
+        mark = None if unsettled is None else self._decimal_mark(column, unsettled, marks, expected)
         values = np.array([*(number and number.value(mark) for number in numbers), None], dtype=float)
         limits = {
             column.cells[place]: float(values[place])
             for place, number in enumerate(numbers)
             if number and number.is_limit
         }
-        self._keep(column.name, Notation(unit, limits=tuple(limits.items())))
+        has_comma = "," in marks or mark == ","
+        self.keep(column.name, Notation(unit, limits=tuple(limits.items()), has_decimal_comma=has_comma))
         return narrowed(values[column.codes])
 
-    def _keep(self, name: str, notation: Notation) -> None:
+    def keep(self, name: str, notation: Notation) -> None:
+        """Record how a column's numbers were written, and log what that meant."""
         self.notations[name] = notation
+        if notation.has_decimal_comma:
+            self.log.did("Numbers were read with a decimal comma", name)
         if unit := notation.unit:
-            usual = {"%": "Percentages were read as fractions", DURATION: DAYS}
+            usual = {
+                "%": "Percentages were read as fractions",
+                DURATION: "Times and durations were read as numbers of days",
+            }
             self.log.did(usual.get(unit, f"The unit {quoted(unit)} was taken off the numbers"), name)
         if notation.limits:
             cells, values = zip(*notation.limits, strict=True)
@@ -141,10 +147,11 @@ class Interpreter:
         has_bands = exact + len(strays) < len(cells) and (exact <= 2 or any("+" in cell for cell in cells))
         return _is_short_scale(column, len(cells)) and (has_bands or len(units) > 1)
 
-    def _decimal_mark(self, column: TextColumn, place: int, marks: set[str]) -> str:
+    def _decimal_mark(self, column: TextColumn, place: int, marks: set[str], expected: Expected) -> str:
         if len(marks) == 1:
             return next(iter(marks))
-        if not marks and self.point_is_decimal and "." in column.cells[place]:
+        is_usual = self.point_is_decimal and not expected.notation.has_decimal_comma
+        if not marks and is_usual and "." in column.cells[place]:
             return "."
         if mark := self.settings.decimal_mark if marks else self.decimal:
             return mark
@@ -155,7 +162,7 @@ class Interpreter:
 
     def _dates(self, column: TextColumn, expected: Expected) -> np.ndarray | None:
         forced = expected.kind is not None
-        if not forced and _hopeless(column.cells, parse_date):
+        if not forced and is_hopeless(column.cells, parse_date):
             return None
         dates = list(map(parse_date, column.cells))
         if not forced and not _are_slips(column, _places_of_none(dates)):
@@ -228,7 +235,7 @@ def _places_of_none(values: Sequence[object]) -> list[int]:
     return [place for place, value in enumerate(values) if value is None]
 
 
-def _hopeless(cells: list[str], parse: Callable[[str], object]) -> bool:
+def is_hopeless(cells: list[str], parse: Callable[[str], object]) -> bool:
     """Spare a long column of names from being parsed cell by cell."""
     return not any(map(parse, cells[:: max(1, len(cells) // _PROBE)]))
 
@@ -297,9 +304,10 @@ def _are_slips(column: TextColumn, strays: list[int]) -> bool:
     parsed = len(column.cells) - len(strays)
     if not strays or not parsed:
         return not strays
-    if _is_short_scale(column, parsed):
-        return False  # on a short scale, they are just more answers
     stray_rows, rows = column.counts[strays].sum(), column.counts.sum()
+    if _is_short_scale(column, parsed):
+        # Unless they are rare, they are just more answers.
+        return parsed > 2 and stray_rows <= max(1, rows / 100)
     if stray_rows <= max(1, rows / 10):
         return stray_rows < rows / 2
     return parsed > 2 * FEW_ANSWERS and len(strays) <= parsed / 8

@@ -5,9 +5,6 @@ from collections.abc import Collection
 
 from evosift.wording import named, quoted
 
-DECIMAL_COMMA = "Numbers were read with a decimal comma"
-DAYS = "Times and durations were read as numbers of days"
-
 
 class Log:
     def __init__(self) -> None:

@@ -26,6 +26,11 @@ class Notation:
     """Codes for a gap, beyond the usual spellings."""
     limits: tuple[tuple[str, float], ...] = ()
     """Cells such as `<5`, with the values that they stand for."""
+    heading_unit: str = ""
+    """The unit that a row under the column names gave."""
+    has_decimal_comma: bool = False
+    codes: tuple[tuple[str, str], ...] = ()
+    """The codes of a labelled variable, with the answers that they stand for."""
     choice: Choice | None = None
     """For a yes/no column that was split from a column of several answers."""
 
@@ -47,9 +52,11 @@ class Expected:
     notation: Notation = field(default_factory=Notation)
     span: Span | None = None
 
-    def require_unit(self, name: Hashable, unit: str | None, values: np.ndarray) -> None:
+    def require_unit(self, name: Hashable, found: Notation, values: np.ndarray) -> None:
         """Refuse numbers in another unit than in training. Zero is the same in all."""
-        trained = self.notation.unit
+        trained, unit = self.notation.unit, found.unit
+        if (trained or self.notation.heading_unit) and (unit or found.heading_unit):
+            trained, unit = trained or self.notation.heading_unit, unit or found.heading_unit
         if unit is None or not np.nan_to_num(values).any() or unit_key(unit) == unit_key(trained or ""):
             return
         if trained is None and self._could_have_been(unit, values):

@@ -14,11 +14,17 @@ CLOCK = r"(?:([+-]?\d+) days?,? )?([+-]?)(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))
 
 _CLOCK = re.compile(CLOCK, re.IGNORECASE | re.ASCII)
 _ISO_DURATION = re.compile(r"P(?:(\d+)D)?T(?=\d)(?:(\d+)H)?(?:(\d+)M)?(?:(\d+(?:\.\d+)?)S)?", re.ASCII)
+_IN_WORDS = re.compile(
+    r"(?=\d+ ?[a-z]+ ?\d)(?:(\d+) ?d(?:ays?)? ?)?(?:(\d+) ?h(?:ours?|rs?)? ?)?(?:(\d+) ?m(?:ins?)? ?)?"
+    r"(?:(\d+) ?s(?:ec)?)?",
+    re.ASCII,
+)
 _INFINITE = re.compile(r"([+\-\u2212]?)(?:inf|infinity|∞)", re.IGNORECASE)
 _QUANTITY = re.compile(
-    r"(?:(?P<below><(?!=)|less than|under|below)|(?P<above>>(?!=)|more than|greater than|over|above)"
-    r"|(?P<at>[<>]=|[≤≥~]))? ?(?P<number>[^a-z]*?\d(?:e[+-]?\d+)?(?: ?%)?)(?P<plus> ?\+)? ?"
-    r"(?P<unit>°[CF]?|[^\W\d_]{1,12}[23]?(?:/[\w.]{1,8}){0,2}\.?|/\w{1,8})?"
+    r"(?:(?P<below>[<\uff1c](?!=)|less than|under|below)"
+    r"|(?P<above>[>\uff1e](?!=)|more than|greater than|over|above)"
+    r"|(?P<at>[<>]=|=[<>]|[≤≥~]))? ?(?P<number>[^a-z]*?\d(?:e[+-]?\d+)?(?: ?%)?)(?P<plus> ?\+)? ?"
+    r"(?P<unit>°[CF]?|[^\W\d_]{1,12}[23]?(?:/[\w.]{1,8}){0,2}\.?|/[^\W\d]{1,8}3?)?"
     r"(?P<or> or (?:more|less|older|over))?",
     re.IGNORECASE,
 )
@@ -57,7 +63,7 @@ def _beyond(value: float, side: int, written: str, mark: str) -> float:
 def _seconds(text: str) -> float | None:
     if match := _CLOCK.fullmatch(text):
         days, sign, hours, minutes, seconds, half = match.groups("")
-    elif match := _ISO_DURATION.fullmatch(text):
+    elif match := _ISO_DURATION.fullmatch(text) or _IN_WORDS.fullmatch(text):
         (days, hours, minutes, seconds), sign, half = match.groups("0"), "", ""
     else:
         return None

@@ -24,6 +24,7 @@ class HeaderLayout:
     skipped: int  # rows above the data, the header included
     decimal: str | None  # the mark that the first rows prove
     notes: list[str] = field(default_factory=list)
+    units: dict[int, str] = field(default_factory=dict)  # by column, from a row under the names
 
 
 def find_layout(head: Sequence[list[str]], header_row: int | None) -> HeaderLayout:
@@ -38,7 +39,7 @@ def find_layout(head: Sequence[list[str]], header_row: int | None) -> HeaderLayo
     if header_row is not None and header_row > len(head):
         raise InputError(f"there is no row {header_row} to take the column names from")
     top = sample.header() if header_row is None else header_row - 1
-    uppers = [top] if header_row else [top - 1, top]
+    uppers = [top] if header_row else range(top + 1)
     if (upper := next((place for place in uppers if sample.heads_two_rows(place)), None)) is not None:
         names, top, last = _joined_names(head[upper], head[upper + 1]), upper, upper + 1
     elif header_row is None and sample.is_data(top):
@@ -61,6 +62,8 @@ def find_layout(head: Sequence[list[str]], header_row: int | None) -> HeaderLayo
     if start > last + 1:
         rows = named("row", range(last + 2, start + 1))
         layout.notes.append(f"Left out as units or questions under the column names: {rows}.")
+        captions = (tidy(cell).strip("()[]") for cell in head[last + 1])
+        layout.units = {column: text for column, text in enumerate(captions) if _is_unit(text)}
     _name_every_column(layout, [row for row in head[start:] if any(map(str.strip, row))])
     return layout
 
@@ -89,6 +92,10 @@ def _name_every_column(layout: HeaderLayout, body: list[list[str]]) -> None:
     ):
         layout.header.insert(0, "")
         layout.notes.append("The header is one name short, so the first column was read as the rows' names.")
+
+
+def _is_unit(text: str) -> bool:
+    return bool(text and (number := parse_quantity(f"1 {text}")) and number.unit == text)
 
 
 def _value_kind(cell: str) -> str | None:
@@ -164,7 +171,7 @@ class _Sample:
 
     def heads_two_rows(self, place: int) -> bool:
         """Whether this row has questions, and the next their options, so that neither names every column."""
-        if not 0 <= place < len(self.cells) - 1:
+        if place + 1 >= len(self.cells):
             return False
         upper, lower = ([cell.strip() for cell in row] for row in self._head[place : place + 2])
         pairs = list(zip_longest(upper, lower, fillvalue=""))

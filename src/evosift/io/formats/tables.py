@@ -16,7 +16,6 @@ from evosift.io.cells.choices import find_choices
 from evosift.io.cells.columns import TextColumn, narrowed
 from evosift.io.cells.dates import look_like_serials
 from evosift.io.cells.interpreter import Interpreter
-from evosift.io.cells.log import DAYS, DECIMAL_COMMA
 from evosift.io.cells.notation import Expected, Notation
 from evosift.io.cells.quantities import DURATION
 from evosift.io.cells.series import in_days, plain_series
@@ -43,7 +42,6 @@ class OpenTable(ABC):
         """How each column that has been read was written."""
         self._unnamed = {place for place, cell in enumerate(header) if not cell.strip()}
         self._interpreter = interpreter
-        self._label_codes: dict[str, list[str]] = {}
 
     @abstractmethod
     def written(self) -> Iterator[pd.DataFrame]:
@@ -83,18 +81,14 @@ class OpenTable(ABC):
 
     def _finished(self, name: str, values: Any, expected: Expected) -> Any:
         notation = self.notations.get(name, Notation())
-        codes = (
-            *self._interpreter.settings.missing,
-            *expected.notation.missing,
-            *self._label_codes.get(name, ()),
-        )
+        codes = (*self._interpreter.settings.missing, *expected.notation.missing, *notation.missing)
         if codes:
             notation = self.notations[name] = replace(notation, missing=tuple(dict.fromkeys(codes)))
             values = self._without_codes(name, values, notation)
         if not isinstance(values, np.ndarray):
             return values
         if expected.kind == "number":
-            expected.require_unit(name, notation.unit, values)
+            expected.require_unit(name, notation, values)
         if values.dtype.kind == "M" and is_birth(name):
             _refuse_future(name, values)
         return values if values.flags.writeable else values.copy()
@@ -121,8 +115,7 @@ class OpenTable(ABC):
         """A yes/no column for each option, if the cells hold several answers."""
         if values.dtype.kind in "fibM" or isinstance(values, pd.Categorical):
             return {}
-        cells = pd.Series(values)
-        choices, rarer = find_choices(name, cells)
+        choices, rarer = find_choices(name, values)
         if not choices or not {choice.name for choice in choices}.isdisjoint(self.names):
             return {}
         self.notations |= {choice.name: Notation(choice=choice) for choice in choices}
@@ -132,7 +125,7 @@ class OpenTable(ABC):
             + f" Left out: {counted(rarer, 'rarer answer')}."
             * bool(rarer)
         )
-        return {choice.name: choice.ticked(cells) for choice in choices}
+        return {choice.name: choice.ticked(values) for choice in choices}
 
 
 def _refuse_future(name: str, births: np.ndarray) -> None:
@@ -164,12 +157,19 @@ class _TextTable(OpenTable):
             rows += len(block.rows)
             check_size(rows, len(places))
         block = joined(blocks)
-        tried = [column for column, place in enumerate(places) if expected[place].kind in (None, "number")]
+        tried = [
+            column
+            for column, wanted in enumerate(expected.values())
+            if wanted.kind in (None, "number") and not wanted.notation.has_decimal_comma
+        ]
         plain = dict(zip(tried, block.numbers(tried, self._plain_mark), strict=True))
         columns = [
             self._column(block, column, self.names[place], plain.pop(column, None), expected[place])
             for column, place in enumerate(places)
         ]
+        for place, unit in self._grid.layout.units.items():
+            if place in expected and (name := self.names[place]) in self.notations:
+                self.notations[name] = replace(self.notations[name], heading_unit=unit)
         return columns, rows, self._grid.notes()
 
     def _column(
@@ -177,12 +177,11 @@ class _TextTable(OpenTable):
     ) -> Any:
         settings, log = self._interpreter.settings, self._interpreter.log
         if plain and not set(plain.gaps).intersection(settings.not_missing):
-            if plain.mark == "," and np.any(plain.values % 1 > 0):
-                log.did(DECIMAL_COMMA, name)
+            has_comma = plain.mark == "," and bool(np.any(plain.values % 1 > 0))
+            self._interpreter.keep(name, Notation("", has_decimal_comma=True) if has_comma else _PLAIN)
             if expected.kind is None and look_like_serials(name, plain.values):
                 log.did("What may be a spreadsheet's day numbers were read as numbers, not dates,", name)
             log.gaps(plain.gaps, name)
-            self.notations[name] = _PLAIN
             return narrowed(plain.values)
         if expected.kind in (None, "date") and (dates := block.dates(column)) is not None:
             return dates
@@ -217,12 +216,18 @@ class _TypedTable(OpenTable):
         return columns, len(self._frame), list(self._notes)
 
     def _column(self, name: str, expected: Expected) -> Any:
-        values, kind = plain_series(self._frame[name]), expected.kind
-        if name in self._labels:
-            values = self._labelled(name, values, expected)
+        cells = plain_series(self._frame[name])
+        if name not in self._labels:
+            return self._typed(name, cells, expected)
+        cells, labelling = self._labelled(name, cells, expected)
+        values = self._typed(name, cells, expected)
+        self.notations[name] = replace(self.notations.get(name, labelling), missing=labelling.missing)
+        return values
+
+    def _typed(self, name: str, values: pd.Series, expected: Expected) -> Any:
+        kind = expected.kind
         if values.dtype.kind == "m" and kind in (None, "number"):
-            self._interpreter.log.did(DAYS, name)
-            self.notations[name] = Notation(DURATION)
+            self._interpreter.keep(name, Notation(DURATION))
             return narrowed(in_days(values))
         if values.dtype.kind == "M" and kind in (None, "date"):
             return pd.to_datetime(values, utc=True).dt.tz_localize(None).to_numpy("datetime64[us]")
@@ -237,21 +242,22 @@ class _TypedTable(OpenTable):
             expected = Expected("answers")
         return self._interpreter.read(TextColumn.of(name, values), expected)
 
-    def _labelled(self, name: str, codes: pd.Series, expected: Expected) -> pd.Series:
+    def _labelled(self, name: str, codes: pd.Series, expected: Expected) -> tuple[pd.Series, Notation]:
         labels, log = self._labels[name], self._interpreter.log
         missing = (*self._interpreter.settings.missing, *expected.notation.missing)
         declared = [*labels.gap_codes(missing, as_numbers=False), *Notation(missing=missing).gap_values()]
         are_answers = labels.are_answers(codes.mask(codes.isin(declared)), expected)
         gaps = labels.gap_codes(missing, as_numbers=not are_answers and codes.dtype.kind in "fiu")
-        self._label_codes[name] = [
-            text for code in gaps for text in (as_text(code), labels.texts[code]) if text
-        ]
+        notation = Notation(
+            missing=tuple(text for code in gaps for text in (as_text(code), labels.texts[code]) if text)
+        )
         is_gap = codes.isin([*gaps, *declared])
         log.gaps([labels.texts.get(code) or as_text(code) for code in codes[is_gap].unique()], name)
         if not are_answers:
-            return codes.mask(is_gap)
+            return codes.mask(is_gap), notation
         log.did("Value labels stand for the codes", name)
-        return labels.applied(codes.mask(is_gap))
+        pairs = tuple((as_text(code), text) for code, text in labels.texts.items() if code not in gaps)
+        return labels.applied(codes.mask(is_gap)), replace(notation, codes=pairs)
 
 
 @contextmanager
