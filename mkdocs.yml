@@ -36,6 +36,7 @@ nav:
       - papers/sivakumar.md
   - Benchmarks:
       - benchmarks/overview.md
+      - benchmarks/ordinary.md
       - benchmarks/rules.md
       - benchmarks/gametes.md
       - benchmarks/selector.md

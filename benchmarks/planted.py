@@ -81,6 +81,12 @@ def unrelated_fit(kind, rng):
         y = rng.integers(5, size=1000)
     elif kind == "skewed numbers":
         y, model = rng.lognormal(0, 2, 1000), RuleRegressor(random_state=rng)
+    elif kind == "rare class, rare answers":
+        answers = rng.choice(list("abcdefgh"), (1000, 30), p=[0.93] + [0.01] * 7)
+        X, y = pd.DataFrame(answers).add_prefix("q"), rng.random(1000) < 0.015
+    elif kind == "heavy tails on both sides":
+        X = pd.DataFrame(rng.standard_t(1.5, (300, 30))).add_prefix("v")
+        y, model = rng.standard_t(1.5, 300), RuleRegressor(random_state=rng)
     elif kind == "weights":
         arguments = {"sample_weight": rng.lognormal(0, 1.5, 1000)}
     elif kind == "groups":
@@ -102,6 +108,8 @@ def false_findings(seed, runs):
         "weights",
         "groups",
         "covariates",
+        "rare class, rare answers",
+        "heavy tails on both sides",
     ]
     rows = []
     for place, kind in enumerate(kinds):

@@ -22,23 +22,14 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from benchmarks.common import publish, timed
-from evosift import RuleClassifier, RuleRegressor, read_table
+from benchmarks.public_tables import in_half, load_tables
+from evosift.data.dataset import Dataset
+from evosift.estimators.rule_models import rule_estimator
 
-PAGE = "benchmarks/rules.md"
+PAGE = "benchmarks/ordinary.md"
 CONDITIONS = 10
-
-
-def load_tables(data):
-    """Yield (name, task, X, y, groups), without the columns known to leak or to name rows."""
-    for row in pd.read_csv(data / "tables" / "INDEX.csv", keep_default_na=False).itertuples():
-        frame = read_table(data / "tables" / row.file).dropna(subset=row.outcome_column)
-        dropped = {row.outcome_column, *f"{row.leak_columns} {row.id_columns} {row.group_column}".split()}
-        groups = frame[row.group_column].to_numpy() if row.group_column else None
-        yield row.file.split(".")[0], row.task, frame.drop(columns=dropped), frame[row.outcome_column], groups
-    for path in sorted((data / "uci").iterdir()):
-        frame = read_table(path)
-        y = frame.pop("class")
-        yield path.name.split(".")[0], "binary", frame, y != 1 if y.nunique() > 2 else y, None
+OURS = {"evosift": (CONDITIONS, True), "evosift, 20": (20, True), "no evolution": (CONDITIONS, False)}
+"""The most conditions, and whether whole models are evolved."""
 
 
 def splits(task, y, groups, seed):
@@ -58,27 +49,44 @@ def encoded(X, train, test):
     return encoder.fit_transform(X.iloc[train]), encoder.transform(X.iloc[test])
 
 
-def peers(task, with_slow):
-    from imodels import FIGSClassifier, FIGSRegressor, RuleFitClassifier, RuleFitRegressor
-
+def peers(task):
+    """Makers, so that a peer need be installed only if it is asked for."""
     numeric = task == "regression"
-    models = {
-        "forest": (RandomForestRegressor if numeric else RandomForestClassifier)(100, random_state=0),
-        "CART": (DecisionTreeRegressor if numeric else DecisionTreeClassifier)(
-            max_leaf_nodes=CONDITIONS + 1, random_state=0
-        ),
-        "FIGS": (FIGSRegressor if numeric else FIGSClassifier)(max_rules=CONDITIONS),
-        "RuleFit": (RuleFitRegressor if numeric else RuleFitClassifier)(max_rules=CONDITIONS, random_state=0),
-        "linear": make_pipeline(
-            StandardScaler(), RidgeCV() if numeric else LogisticRegression(max_iter=2000)
-        ),
-        "boosting": (HistGradientBoostingRegressor if numeric else HistGradientBoostingClassifier)(
+
+    def figs():
+        from imodels import FIGSClassifier, FIGSRegressor
+
+        return (FIGSRegressor if numeric else FIGSClassifier)(max_rules=CONDITIONS)
+
+    def ebm():
+        from interpret.glassbox import ExplainableBoostingClassifier, ExplainableBoostingRegressor
+
+        kind = ExplainableBoostingRegressor if numeric else ExplainableBoostingClassifier
+        return kind(outer_bags=1, interactions=0 if task == "multiclass" else 5, n_jobs=1, random_state=0)
+
+    return {
+        "forest": lambda: (RandomForestRegressor if numeric else RandomForestClassifier)(100, random_state=0),
+        "boosting": lambda: (HistGradientBoostingRegressor if numeric else HistGradientBoostingClassifier)(
             random_state=0
         ),
+        "linear": lambda: make_pipeline(
+            StandardScaler(), RidgeCV() if numeric else LogisticRegression(max_iter=2000)
+        ),
+        "EBM": ebm,
+        "FIGS": figs,
+        "CART": lambda: (DecisionTreeRegressor if numeric else DecisionTreeClassifier)(
+            max_leaf_nodes=CONDITIONS + 1, random_state=0
+        ),
     }
-    if task == "multiclass":
-        del models["RuleFit"]
-    return models if with_slow else {"forest": models["forest"]}
+
+
+def fit_ours(name, task, X, y, groups, seed):
+    task = "number" if task == "regression" else "classes"
+    dataset = Dataset.checked(X, y, groups, task=task).prepared()
+    conditions, evolves = OURS[name]
+    return rule_estimator(dataset.outcome, max_conditions=conditions, random_state=seed)._fit_dataset(
+        dataset, evolves=evolves
+    )
 
 
 def score(task, model, X, y):
@@ -89,34 +97,51 @@ def score(task, model, X, y):
     return np.mean([roc_auc_score(y == label, chances[:, label]) for label in present])
 
 
-def measure(task, X, y, groups, seed, models, folds):
+def measure(task, X, y, groups, seed, names, folds):
     y = y.to_numpy(float) if task == "regression" else pd.factorize(y, sort=True)[0]
     for train, test in splits(task, y, groups, seed)[:folds]:
-        ours = (RuleRegressor if task == "regression" else RuleClassifier)(random_state=seed)
-        _, seconds = timed(
-            ours.fit, X.iloc[train], y[train], groups=None if groups is None else groups[train]
-        )
-        yield "evosift", score(task, ours, X.iloc[test], y[test]), seconds
-        numbers, held_out = encoded(X, train, test)
-        for name, model in models.items():
-            _, seconds = timed(model.fit, numbers, y[train])
-            yield name, score(task, model, held_out, y[test]), seconds
+        numbers, held_out = encoded(X, train, test) if set(names) - set(OURS) else (None, None)
+        for name in names:
+            if name in OURS:
+                part = None if groups is None else groups[train]
+                model, seconds = timed(fit_ours, name, task, X.iloc[train], y[train], part, seed)
+            else:
+                model, seconds = timed(peers(task)[name]().fit, numbers, y[train])
+            yield name, score(task, model, X.iloc[test] if name in OURS else held_out, y[test]), seconds
+
+
+def with_means(scores):
+    """MONK's tables are planted rules, which would flatter evosift, so no mean counts them."""
+    real = scores.filter(regex="^(?!monks)", axis=0)
+    is_tuning = np.array([in_half(name, "tuning") for name in real.index])
+    means = {
+        "**mean, report half**": real[~is_tuning],
+        "**mean, tuning half**": real[is_tuning],
+        "**mean, all**": real,
+    }
+    scores = scores.rename(lambda name: name + " †" * in_half(name, "tuning"))
+    return pd.concat(
+        [scores, pd.DataFrame({name: rows.mean() for name, rows in means.items() if len(rows)}).T]
+    )
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--seed", type=int, default=7001)
+    parser.add_argument("--half", choices=["tuning", "report"], help="both, if not given")
+    parser.add_argument("--models", nargs="+", default=[*OURS, *peers("binary")])
     parser.add_argument("--times", action="store_true", help="time two folds beside the forest instead")
     parser.add_argument("--write", action="store_true")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
-    records = []
+    names, records = ["evosift", "forest"] if options.times else options.models, []
     for name, task, X, y, groups in load_tables(options.data):
-        if options.times:
-            list(measure(task, X, y, groups, options.seed, {}, 1))
-        models = peers(task, with_slow=not options.times)
-        results = measure(task, X, y, groups, options.seed, models, 2 if options.times else 5)
+        if options.half and not in_half(name, options.half):
+            continue
+        if options.times and not records:
+            list(measure(task, X, y, groups, options.seed, names, 1))
+        results = measure(task, X, y, groups, options.seed, names, 2 if options.times else 5)
         records += [(task, name, *result) for result in results]
     frame = pd.DataFrame(records, columns=["task", "table", "model", "score", "seconds"])
     if options.times:
@@ -125,11 +150,8 @@ def main():
         publish(PAGE, "table-times", seconds.reset_index(), options.write)
         return
     for task, rows in frame.groupby("task", sort=False):
-        scores = rows.pivot_table("score", "table", "model", sort=False)
-        scores.loc["**mean**"] = scores.mean()
-        if task == "binary":
-            scores.loc["**mean without MONK's**"] = scores.iloc[:-1].filter(regex="^(?!monks)", axis=0).mean()
-        publish(PAGE, f"tables-{task}", scores.map("{:.3f}".format).reset_index(), options.write)
+        scores = with_means(rows.pivot_table("score", "table", "model", sort=False))
+        publish(PAGE, f"tables-{task}", scores.map("{:.3f}".format).reset_index(names="table"), options.write)
 
 
 if __name__ == "__main__":

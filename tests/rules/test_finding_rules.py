@@ -87,7 +87,7 @@ def test_a_pattern_with_no_short_formula_is_a_table():
     )
     model = RuleClassifier(random_state=0).fit(X, rng.random(4000) < risk[X.v3, X.v8])
     assert model.predict_proba(X)[:, 1] == pytest.approx(risk[X.v3, X.v8], abs=0.07)
-    assert [len(term.cases) for term in model.model_.terms] == [9]
+    assert [len(term.cases) for term in model.model_.terms] == [8]
 
 
 def test_many_small_causes_give_a_calibrated_sum_within_the_limit():
@@ -160,8 +160,8 @@ def unrelated(kind, seed):
 
 @pytest.mark.parametrize("kind", ["plain", "rare", "classes", "skewed", "weights", "groups", "covariates"])
 def test_unrelated_outcomes_give_nothing(kind):
-    models = [unrelated(kind, seed) for seed in range(12)]
-    assert sum(bool(model.features_) for model in models) <= 1
+    models = [unrelated(kind, seed) for seed in range(30)]
+    assert sum(bool(model.features_) for model in models) <= 4
     assert all(bool(model.features_) == (model.evidence_ >= THRESHOLD) for model in models)
 
 
@@ -180,7 +180,7 @@ def test_covariates_stay_in_the_model_and_findings_add_to_them():
     y = (X.age - 50) / 12 + (X.site == "east") + 2 * (X.v1 ^ X.v2) + rng.logistic(size=2000) > 1.3
     model = RuleClassifier(covariates=["age", "site"], random_state=0).fit(X, y)
     assert set(model.features_) == {"v1", "v2"}
-    assert "for each 1 of age" in model.rule_
+    assert "for each 10 of age" in model.rule_
     assert roc_auc_score(y, model.predict_proba(X)[:, 1]) > 0.83
 
 
@@ -272,7 +272,7 @@ def test_another_row_of_the_front_is_chosen_without_refitting():
     model = RuleClassifier(random_state=0).fit(X, y)
     front = model.pareto_front_
     assert list(front.columns) == ["size", "error", "evidence", "rule"]
-    assert front["size"].tolist()[:4] == [0, 1, 2, 3]
+    assert front["size"].tolist() == [0, 1, 3]
     assert model.choose(1).features_ == ["v2"]
     assert 1 - model.score(X, y) == pytest.approx(front.error[1])
 

@@ -166,7 +166,7 @@ def test_identifiers_with_wide_steps_or_restarts_are_left_out(X, name, values):
 
 def test_a_year_is_not_a_row_number():
     X = pd.DataFrame({"Year": np.arange(1940, 2020)})
-    assert "Year >= 1975" in fit(X, X.Year >= 1975).rule_
+    assert fit(X, X.Year >= 1975).established_ == ["Year"]
 
 
 @pytest.mark.parametrize("measurements", [3, 30])

@@ -1,14 +1,13 @@
 """Each kernel of the rule search against a plain NumPy twin."""
 
-from itertools import combinations, product
-from math import comb, prod
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.stats import dirichlet_multinomial, multinomial
+from scipy.special import gammaln, logsumexp
 
 from evosift.data.binning import MAX_BINS, Binned
 from evosift.data.table import Table
@@ -25,7 +24,7 @@ from evosift.search.trees.decoding import decode
 from evosift.search.trees.evolution import Breeder
 from evosift.search.trees.settings import TreeSettings
 from evosift.search.trees.space import TreeSpace
-from evosift.stats.evidence import CountEvidence, cell_evidence, prior_counts, subset_bits
+from evosift.stats.evidence import CountEvidence, prior_counts, subset_bits
 
 ROWS = [1, 63, 64, 65, 1100]
 seeds = st.integers(0, 2**32 - 1)
@@ -179,33 +178,15 @@ def test_sampling_meets_the_parity_that_a_full_search_finds(order):
     assert sorted(conditions.coarse.column[found]) == list(best) == list(range(3, 3 + order))
 
 
-def test_cell_evidence_is_the_dirichlet_multinomial_over_the_best_single_rate():
-    counts = np.array([[12, 3, 0], [2, 9, 4], [1, 1, 7]])
+def cell_evidence(counts):
+    """The Dirichlet-multinomial likelihood of cells by classes, over the best single rate's, in bits."""
     totals = counts.sum(axis=0)
 
-    def per_ordering(cell, prior):
-        orderings = multinomial.pmf(cell, cell.sum(), [1 / 3] * 3) * 3.0 ** cell.sum()
-        return dirichlet_multinomial.pmf(cell, prior, cell.sum()) / orderings
+    def log_beta(values):
+        return gammaln(values).sum(axis=-1) - gammaln(values.sum(axis=-1))
 
-    marginal = np.mean(
-        [np.prod([per_ordering(cell, prior) for cell in counts]) for prior in prior_counts(totals)]
-    )
-    assert cell_evidence(counts) == pytest.approx(
-        np.log2(marginal / np.prod((totals / totals.sum()) ** totals))
-    )
-
-
-@pytest.mark.parametrize("sizes", [(100, 100), (3, 197), (80, 40, 40), (10, 10), (2, 2, 2, 30)])
-@pytest.mark.parametrize("share", [0.5, 0.2, 0.04])
-def test_shuffled_labels_have_a_mean_likelihood_ratio_of_at_most_about_one(sizes, share):
-    """Markov's inequality turns this mean into the bound on chance findings. Summed over every shuffle."""
-    cases, mean = max(1, round(share * sum(sizes))), 0.0
-    for inside in product(*(range(size + 1) for size in sizes[:-1])):
-        cells = np.array([*inside, cases - sum(inside)])
-        if 0 <= cells[-1] <= sizes[-1]:
-            bits = cell_evidence(np.column_stack([sizes - cells, cells]), given_totals=True)
-            mean += prod(map(comb, sizes, cells.tolist())) / comb(sum(sizes), cases) * 2**bits
-    assert 0.2 < mean < 1.05
+    by_prior = [(log_beta(counts + prior) - log_beta(prior)).sum() for prior in prior_counts(totals)]
+    return (logsumexp(by_prior, b=0.5) - totals @ np.log(totals / totals.sum())) / np.log(2)
 
 
 @pytest.mark.parametrize("rows", ROWS[1:])

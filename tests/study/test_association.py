@@ -5,10 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.datasets import load_breast_cancer
 
+from evosift.data.association import explained, find_stand_ins
 from evosift.data.binning import Binned
+from evosift.data.dataset import Dataset
 from evosift.data.table import Table
 from evosift.outcomes.kinds import read_outcome
-from evosift.study.association import explained, find_giveaways, find_stand_ins
+from evosift.study.giveaways import find_giveaways
 from tests.study.folds import outer_folds
 
 
@@ -78,8 +80,5 @@ def test_stand_ins_may_be_rescaled_or_renamed_but_not_merely_related():
         "site": np.array(list("abcd"))[site],
         "site code": np.array([7, 2, 9, 4])[site],
     }
-    found = find_stand_ins(binned(columns), ["size", "site"], outer_folds(site))
-    assert {name: list(others) for name, others in found.items()} == {
-        "size": ["volume"],
-        "site": ["site code"],
-    }
+    found = find_stand_ins(Dataset.checked(pd.DataFrame(columns), site), ["size", "site"])
+    assert [pair[:2] for pair in found] == [("size", "volume"), ("site", "site code")]

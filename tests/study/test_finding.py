@@ -65,7 +65,9 @@ def test_no_fit_in_a_fold_sees_its_held_out_rows_their_group_or_their_copies(mon
     monkeypatch.setattr(
         RuleClassifier,
         "_fit_dataset",
-        lambda self, data, *rest: seen.append(set(data.table["key"])) or fit(self, data, *rest),
+        lambda self, data, *rest, **more: (
+            seen.append(set(data.table["key"])) or fit(self, data, *rest, **more)
+        ),
     )
     finding = evosift.find(X, y, groups=np.arange(120) // 2)
     assert finding.held_out.folds.unit_count == 30 and finding.features == []

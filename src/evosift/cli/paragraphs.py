@@ -7,7 +7,7 @@ from evosift.cli.flags import with_flags
 from evosift.report import finding_text as text
 from evosift.report.phrases import SCORE_NAMES, has_width, score
 from evosift.stats.scores import Estimate, Scores
-from evosift.study.association import Giveaway
+from evosift.study.giveaways import Giveaway
 
 WIDTH = 100
 _OTHERS_SHOWN = 5

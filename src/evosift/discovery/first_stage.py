@@ -10,10 +10,9 @@ from sklearn.utils.validation import has_fit_parameter
 
 from evosift.data.dataset import Dataset
 from evosift.data.table import Table
-from evosift.discovery.terms.adjustment import adjust_for
+from evosift.discovery.fitting import adjust_for, make_fitter
 from evosift.io.genotypes import Genotypes
 from evosift.scans.screening import Shortlist, screen
-from evosift.search.response import Response
 
 
 def select_columns(selector: Any, dataset: Dataset, rng: Generator) -> tuple[Table, Any]:
@@ -39,10 +38,8 @@ def screen_variants(
     genotypes: Genotypes, dataset: Dataset, rng: Generator, **options: Any
 ) -> tuple[Table, Shortlist]:
     """Scan the packed variants against what the covariates leave unexplained, and unpack only the best."""
-    response = Response.of(dataset)
-    baseline = replace(adjust_for(dataset.table, response, rng), strata=response.strata)
-    expected = baseline.expected(response) if baseline.has_covariates else None
-    shortlist = screen(genotypes, response.unexplained(expected, rng), rng=rng, **options)
+    fitter = make_fitter(dataset, adjust_for(dataset, rng))
+    shortlist = screen(genotypes, fitter.unexplained(fitter.fit(()), rng), rng=rng, **options)
     variants, alleles = Table.from_frame(shortlist.frame), genotypes.alleles(shortlist.variants)
     columns = tuple(replace(column, alleles=alleles[column.name]) for column in variants.columns)
     return Table(columns, variants.values), shortlist

@@ -16,14 +16,13 @@ from evosift.scans.tiling import Coverage
 from evosift.search.bitstrings import add_drop_or_swap, intersect_or_unite
 from evosift.search.budget import Budget
 from evosift.search.conditions import Conditions
-from evosift.search.loop import Fitness, State, Strategy, evolve, stop_after
-from evosift.search.response import Response
+from evosift.search.loop import State, Strategy, evolve, stop_after
 from evosift.search.selection import best_distinct, tournament
 from evosift.stats.evidence import THRESHOLD
 
 Subset = tuple[int, ...]
-Recorder = Callable[[str, State], None]
-"""Told of each generation of each stage."""
+Recorder = Callable[[str, int, float], None]
+"""Told the stage, the generation and the best score."""
 
 _POPULATION = 48
 _LARGEST = 8
@@ -80,29 +79,18 @@ def find_subsets(
     return Leads(best, list(dict.fromkeys(starts)), parities, fitness, coverage)
 
 
-def evidence_search(dataset: Dataset, rng: Generator, n_jobs: int | None) -> tuple[Fitness, np.ndarray]:
-    """Table evidence over all of X's columns, and a population of the best subsets, best first."""
-    table, sample = dataset.table, dataset.prepared()
-    response = Response.of(sample)
-    usable = np.array([column.name in sample.table.positions for column in table.columns])
+def interaction_seeds(dataset: Dataset, rng: Generator, n_jobs: int | None) -> np.ndarray:
+    """Masks over all of X's columns for the subsets whose tables hold most evidence, best first."""
+    prepared = dataset.prepared()
+    usable = np.array([name in prepared.table.positions for name in dataset.table.positions])
     if not usable.any():
-        return _no_evidence, np.eye(1, len(usable), dtype=bool)
-    conditions = Conditions(Binned.from_table(sample.table), len(sample.table.columns))
-    labels, row_weight = response.unexplained(response.of_strata(), rng), response.evidence_weights.mean()
-    budget = Budget.for_table(table.rows, len(table.columns), n_jobs=n_jobs)
-    leads = find_subsets(conditions, labels, row_weight, budget, rng, lambda *_: None)
+        return np.eye(1, len(usable), dtype=bool)
+    conditions = Conditions(Binned.from_table(prepared.table), len(prepared.table.columns))
+    budget = Budget.for_table(len(dataset), len(usable), n_jobs=n_jobs)
+    leads = find_subsets(conditions, prepared.outcome.codes(), 1.0, budget, rng, lambda *_: None)
     seeds = np.zeros((len(leads.subsets), len(usable)), bool)
     seeds[:, usable] = _as_population(list(leads.subsets), np.arange(usable.sum()))
-    return partial(_evidence_of_usable, leads.fitness, usable), seeds
-
-
-def _no_evidence(population: np.ndarray) -> np.ndarray:
-    return -population.sum(axis=1) * np.log2(2 * population.shape[1])
-
-
-def _evidence_of_usable(fitness: TableEvidence, usable: np.ndarray, population: np.ndarray) -> np.ndarray:
-    """A column that was left out tells nothing, and naming it costs what naming any does."""
-    return fitness(population[:, usable]) + _no_evidence(population & ~usable)
+    return seeds
 
 
 class _Archive:
@@ -163,7 +151,7 @@ def _evolve_subsets(archive: _Archive, rng: Generator, record: Recorder) -> None
         return archive.score(np.append(shortlist, -1)[as_indices(population)])
 
     def stop(state: State) -> bool:
-        record("subsets", state)
+        record("subsets", state.generation, state.best_score)
         return done(state)
 
     evolve(_as_population(seeds, shortlist), fitness, _STRATEGY, stop, rng)

@@ -1,5 +1,6 @@
 """Families of small trees, the best of each of which is worth climbing from."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import combinations
 
@@ -22,7 +23,7 @@ Family = list[np.ndarray]
 """Arrays of whole trees, a tree a row."""
 
 _SOME_COMPARISONS = comparison(GREATER, np.arange(NO_OFFSET, 16))
-_MOST_TALLIED_ANSWERS = 5
+_MOST_TALLIED_ANSWERS = 7
 _MOST_PARTNERS = 128
 
 
@@ -78,23 +79,28 @@ def small_trees(space: TreeSpace, places: np.ndarray) -> Family:
 
 
 def tallies(space: TreeSpace, places: np.ndarray) -> Iterator[np.ndarray]:
-    """How many of the first few columns have their lowest answer, or their highest, against a constant.
+    """How many of the first few columns have one answer, or their lowest or highest, against a constant.
 
     Such counts are common in questionnaires, and no short path of single steps leads to one.
     """
-    bins = space.conditions.binned.bins[space.columns]
-    for end in (0, -1):
-        terms: list[int] = []
-        for place in places[(bins[places] >= 2) & (bins[places] <= _MOST_TALLIED_ANSWERS)]:
-            wanted = (end % bins[place],) * 2
-            terms += next(
-                (
-                    [FUNCTION[COUNT], leaf]
-                    for leaf in space.all_leaves(place).tolist()
-                    if unpack(leaf)[2:] == wanted
-                ),
-                [],
-            )
-            if len(terms) >= 6:
-                tally = [*[FUNCTION[ADD]] * (len(terms) // 2 - 1), *terms, ZERO]
-                yield np.column_stack([ALL_COMPARISONS[::6], np.tile(tally, (len(ALL_COMPARISONS[::6]), 1))])
+    binned = space.conditions.binned
+    by_answer: dict[object, list[int]] = defaultdict(list)
+    for place in places.tolist():
+        column, bins = space.columns[place], binned.bins[space.columns[place]]
+        if not 2 <= bins <= _MOST_TALLIED_ANSWERS:
+            continue
+        answers = binned.table.columns[column].levels or binned.floors[column, :bins].tolist()
+        leaves = {
+            low: leaf
+            for leaf in space.all_leaves(place).tolist()[::-1]
+            for _, _, low, high in [unpack(leaf)]
+            if low == high < bins
+        }
+        for code, leaf in leaves.items():
+            for key in (answers[code], *[(code == 0,)] * (code in (0, bins - 1))):
+                by_answer[key] += [FUNCTION[COUNT], leaf]
+    comparisons = ALL_COMPARISONS[::6]
+    for terms in dict.fromkeys(map(tuple, by_answer.values())):
+        for count in range(3, len(terms) // 2 + 1):
+            tally = [*[FUNCTION[ADD]] * (count - 1), *terms[: 2 * count], ZERO]
+            yield np.column_stack([comparisons, np.tile(tally, (len(comparisons), 1))])

@@ -1,4 +1,4 @@
-"""What a search maximises: a model's score, the table evidence, or a filter."""
+"""What a search maximises: a model's score, the evidence, or a filter."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -17,7 +17,8 @@ from evosift.data.dataset import Dataset
 from evosift.data.encoding import gapless
 from evosift.data.sources import column_source, take_rows
 from evosift.data.table import as_frame
-from evosift.discovery.interactions import evidence_search
+from evosift.discovery.interactions import interaction_seeds
+from evosift.discovery.subset_evidence import subset_evidence
 from evosift.errors import InputError
 from evosift.papers.counter_propagation import CounterPropagation
 from evosift.papers.filtering import MAX_ROWS
@@ -64,7 +65,7 @@ class Objective:
             frame = as_frame(take_rows(X, sample)).set_axis(range(columns), axis=1)
             # A table that the scan refuses may still suit the estimator.
             with suppress(InputError):
-                return evidence_search(Dataset.checked(frame, codes[sample], task="classes"), rng, n_jobs)[1]
+                return interaction_seeds(Dataset.checked(frame, codes[sample], task="classes"), rng, n_jobs)
         return np.zeros((0, columns), bool)
 
 
@@ -101,9 +102,11 @@ def model_objective(
     return Objective(scorer, guide, interacts=not is_additive(estimator), explain=explain)
 
 
-def evidence_objective(X: Any, dataset: Dataset, n_jobs: int | None, rng: Generator) -> Objective:
-    fitness, seeds = evidence_search(replace(dataset, source=column_source(X)), rng, n_jobs)
-    return Objective(OneScore(fitness, None), seeds=seeds)
+def evidence_objective(
+    X: Any, dataset: Dataset, most: int | None, max_time: float | None, n_jobs: int | None, rng: Generator
+) -> Objective:
+    fitness = subset_evidence(replace(dataset, source=column_source(X)), most, max_time, rng, n_jobs)
+    return Objective(OneScore(fitness, None), seeds=fitness.seeds)
 
 
 def filter_objective(

@@ -15,13 +15,14 @@ from sklearn.utils.metadata_routing import UNUSED
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
+from evosift.data.association import find_stand_ins
 from evosift.data.dataset import Dataset
 from evosift.data.frames import materialised
 from evosift.data.novelty import read_new_rows
 from evosift.data.sources import column_source
 from evosift.data.table import Table, as_frame, has_column_names, unnamed
 from evosift.discovery.first_stage import screen_variants, select_columns
-from evosift.discovery.terms.fitting import Request, fit_rules
+from evosift.discovery.fitting import Request, fit_rules
 from evosift.errors import InputError
 from evosift.outcomes.base import Outcome
 from evosift.outcomes.kinds import Task, as_series
@@ -33,8 +34,8 @@ from evosift.rules.printing import format_model
 from evosift.rules.python import to_python
 from evosift.rules.saving import load_fit, pick_model, save_fit
 from evosift.rules.sql import to_sql
+from evosift.rules.verdicts import verdict_table
 from evosift.search.budget import Budget
-from evosift.search.loop import State
 from evosift.search.trees.settings import TreeSettings
 
 MAX_CLASSES = 100
@@ -100,9 +101,15 @@ class _RuleModel(BaseEstimator):
         _check_shape(X)
         y = as_series(self._checked_outcome(y), str(getattr(y, "name", None) or "outcome"))
         dataset = Dataset.checked(X, y, groups, sample_weight, task=self._task, covariates=self.covariates)
-        return self._fit_dataset(dataset.prepared(), progress)
+        return self._fit_and_describe(dataset.prepared(), progress)
 
-    def _fit_dataset(self, dataset: Dataset, progress: Progress | None = None) -> Self:
+    def _fit_and_describe(self, dataset: Dataset, progress: Progress | None) -> Self:
+        fit = self._fit_dataset(dataset, progress).fit_
+        stand_ins = tuple(find_stand_ins(dataset, fit.model.features))
+        self._names = dataset.source.names if dataset.source.variants else None
+        return self._adopt(replace(fit, verdicts=replace(fit.verdicts, stand_ins=stand_ins)))
+
+    def _fit_dataset(self, dataset: Dataset, progress: Progress | None = None, **request: bool) -> Self:
         """`fit`, for input that is checked and prepared already."""
         check_parameters(self)
         if classes := dataset.outcome.classes:
@@ -124,8 +131,13 @@ class _RuleModel(BaseEstimator):
         elif self.selector is not None:
             table, self.selector_ = select_columns(self.selector, dataset, rng)
         history: list[tuple[str, int, float]] = []
-        request = Request(self.max_conditions, budget, self.gp)
-        fit = fit_rules(dataset, table, request, rng, partial(self._record, history))
+        fit = fit_rules(
+            dataset,
+            table,
+            Request(self.max_conditions, budget, self.gp, **request),
+            rng,
+            partial(self._record, history),
+        )
         if shortlist and (coverage := shortlist.coverage):
             is_partial = fit.partial or shortlist.partial
             fit = replace(fit, searched=coverage.notes, exhaustive=coverage.exhaustive, partial=is_partial)
@@ -141,6 +153,16 @@ class _RuleModel(BaseEstimator):
     def features_(self) -> list[Hashable]:
         """The columns that the findings use; empty when nothing was found."""
         return self.model_.features
+
+    @property
+    def established_(self) -> list[Hashable]:
+        """The columns that are proven to matter. `features_` also has the tentative ones."""
+        return self.model_.established
+
+    @property
+    def verdicts_(self) -> pd.DataFrame:
+        """Every input column's `verdict`, `evidence` in bits, uncorrected `p_value` and `stand_ins`."""
+        return verdict_table(self.fit_, getattr(self, "_names", None))
 
     @property
     def evidence_(self) -> float:
@@ -199,8 +221,10 @@ class _RuleModel(BaseEstimator):
         values = np.asarray(materialised(y))
         return column_or_1d(values, warn=True) if values.ndim > 1 or values.dtype.kind == "c" else values
 
-    def _record(self, history: list[tuple[str, int, float]], stage: str, state: State) -> None:
-        history.append((stage, state.generation, state.best_score))
+    def _record(
+        self, history: list[tuple[str, int, float]], stage: str, generation: int, score: float
+    ) -> None:
+        history.append((stage, generation, score))
         if self.verbose:
             _log.warning("%s, generation %d: best score %.4g", *history[-1])
 

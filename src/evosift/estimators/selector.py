@@ -214,7 +214,9 @@ class GeneticSelector(SelectorMixin, MetaEstimatorMixin, GeneticBase):
         if self.scoring is not None:
             raise InputError("scoring needs an estimator to score")
         if self._weighs_evidence:
-            return evidence_objective(table.X, training.dataset, self.n_jobs, rng)
+            return evidence_objective(
+                table.X, training.dataset, self.max_features, self.max_time, self.n_jobs, rng
+            )
         return filter_objective(self.fitness, table, training, self.n_jobs, rng)
 
     def _search(

@@ -6,9 +6,11 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from numpy.random import Generator
 
 from evosift.errors import InputError
 from evosift.stats.folds import Folds
+from evosift.stats.saddlepoint import ResidualLaw
 from evosift.stats.scores import Scores
 
 Label = str | int | float | bool
@@ -30,6 +32,8 @@ class Outcome(ABC):
     """The name by which a user asks for this kind."""
     is_categorical: ClassVar[bool]
     """Whether outside tools, such as scikit-learn's, should treat it as classes or as a number."""
+    has_dispersion: ClassVar[bool] = False
+    """Whether it is fitted by least squares, with a variance that must be estimated."""
     error_name: ClassVar[str]
     guess_name: ClassVar[str]
 
@@ -63,6 +67,51 @@ class Outcome(ABC):
         self, cells: np.ndarray | None = None, weights: np.ndarray | None = None
     ) -> tuple[str, np.ndarray]:
         """One number a row whose mean describes the outcome, and the name of that mean."""
+
+    # Likelihood. Here arrays are shaped (channels, rows).
+
+    @property
+    def channels(self) -> int:
+        return 1
+
+    @abstractmethod
+    def evaluate(self, totals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """What the totals lead one to expect, and each row's loss: minus its log-likelihood."""
+
+    @abstractmethod
+    def derivatives(self, expected: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The score residuals, and the diagonal of the Hessian."""
+
+    @abstractmethod
+    def null_totals(self, weights: np.ndarray) -> np.ndarray:
+        """The intercept of a model with nothing else, in each channel."""
+
+    def dispersion(self, loss: float, weight: float) -> float:
+        return 1.0
+
+    def nats(self, loss: Any, weight: float) -> Any:
+        """A summed loss as minus the log-likelihood, with any dispersion fitted too."""
+        return loss
+
+    def channel_shares(self) -> np.ndarray:
+        """What each channel's chi-squared counts for in their sum."""
+        return np.ones(1)
+
+    def standardised(self) -> tuple[Self, float, float]:
+        """The outcome as it is fitted, and the centre and scale that turn the totals back."""
+        return self, 0.0, 1.0
+
+    def robust(self) -> Self:
+        """The outcome as it is searched, which no wild value can dominate."""
+        return self
+
+    @abstractmethod
+    def null_residuals(self, expected: np.ndarray) -> tuple[np.ndarray, list[ResidualLaw]]:
+        """The residuals that are tested, and their law in each channel."""
+
+    @abstractmethod
+    def unexplained(self, expected: np.ndarray | None, rng: Generator) -> np.ndarray:
+        """Class codes for the scans, which are independent of whatever gave `expected`."""
 
     # Predictions
 

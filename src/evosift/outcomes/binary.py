@@ -12,6 +12,14 @@ class BinaryOutcome(ClassOutcome):
     def class_totals(self, totals: np.ndarray) -> np.ndarray:
         return np.column_stack([np.zeros(len(totals)), totals])
 
+    def evaluate(self, totals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        totals = totals.clip(-40, 40)
+        odds = np.exp(totals)
+        return odds / (1 + odds), (np.log(1 + odds) - totals * self.indicators)[0]
+
+    def null_totals(self, weights: np.ndarray) -> np.ndarray:
+        return np.diff(np.log(self.guess(weights)))
+
     def summary(
         self, cells: np.ndarray | None = None, weights: np.ndarray | None = None
     ) -> tuple[str, np.ndarray]:

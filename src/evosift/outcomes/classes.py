@@ -2,13 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.random import Generator
 from scipy.special import entr, softmax
 
 from evosift.outcomes.base import Label, Outcome
 from evosift.stats.folds import Folds
+from evosift.stats.saddlepoint import ResidualLaw
 from evosift.stats.scores import Scores, score_classes
 from evosift.wording import listed
 
@@ -38,6 +41,29 @@ class ClassOutcome(Outcome):
         # Numbered by first appearance, so that the folds do not depend on how the classes are spelt.
         _, first, codes = np.unique(self.values, return_index=True, return_inverse=True)
         return np.searchsorted(np.sort(first), first)[codes]
+
+    @cached_property
+    def indicators(self) -> np.ndarray:
+        """For each channel, whether each row has its class."""
+        return (self.values == np.arange(len(self.classes))[-self.channels :, None]).astype(float)
+
+    def derivatives(self, expected: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return self.indicators - expected, expected * (1 - expected) + 1e-12
+
+    def null_residuals(self, expected: np.ndarray) -> tuple[np.ndarray, list[ResidualLaw]]:
+        return self.indicators - expected, list(map(ResidualLaw.bernoulli, expected))
+
+    def unexplained(self, expected: np.ndarray | None, rng: Generator) -> np.ndarray:
+        """Each row's randomised quantile residual, cut at the classes' overall shares."""
+        if expected is None:
+            return self.values
+        chances = np.vstack([1 - expected, expected]) if len(expected) == 1 else expected
+        own = self.values, np.arange(len(self.values))
+        codes = np.empty_like(self.values)
+        codes[np.argsort(chances.cumsum(axis=0)[own] - rng.random(len(codes)) * chances[own])] = np.sort(
+            self.values
+        )
+        return codes
 
     def _share_of(self, code: int) -> tuple[str, np.ndarray]:
         return f"share with {self.name} = {self.classes[code]}", self.values == code

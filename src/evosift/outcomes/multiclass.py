@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+from scipy.special import softmax
 
 from evosift.outcomes.base import Label, Outcome
 from evosift.outcomes.binary import BinaryOutcome
@@ -13,6 +14,21 @@ class MulticlassOutcome(ClassOutcome):
     def narrowed(self) -> Outcome:
         seen, codes = np.unique(self.values, return_inverse=True)
         return of_classes(self.name, codes, tuple(self.classes[code] for code in seen))
+
+    @property
+    def channels(self) -> int:
+        return len(self.classes)
+
+    def evaluate(self, totals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        expected = softmax(totals, axis=0)
+        return expected, -np.log(expected[self.values, np.arange(len(self.values))] + 1e-300)
+
+    def null_totals(self, weights: np.ndarray) -> np.ndarray:
+        totals = np.log(self.guess(weights))
+        return totals - totals.mean()
+
+    def channel_shares(self) -> np.ndarray:
+        return 1 - self.indicators.mean(axis=1)
 
     def summary(
         self, cells: np.ndarray | None = None, weights: np.ndarray | None = None

@@ -8,9 +8,9 @@ from evosift.outcomes.base import Outcome
 from evosift.report.phrases import leading_score, number
 from evosift.stats.evidence import THRESHOLD
 from evosift.stats.scores import Scores
-from evosift.study.association import Giveaway
 from evosift.study.cells import Cells
 from evosift.study.finding import Finding
+from evosift.study.giveaways import Giveaway
 from evosift.study.validation import TREES, HeldOut
 from evosift.version import __version__
 from evosift.wording import counted, joined
@@ -145,20 +145,20 @@ def methods(finding: Finding) -> str:
     settings, held_out = finding.settings, finding.held_out
     sentences = [
         f"We searched {counted(finding.columns, 'candidate variable')} in "
-        f"{size(finding.rows, finding.groups)} for rules that predict "
+        f"{size(finding.rows, finding.groups)} for those that predict "
         f"{finding.outcome.name}, using evosift {__version__} (seed {settings['seed']}).",
-        "Variables were chosen by a scan of combinations followed by a "
-        "genetic algorithm, and rules by genetic "
-        f"programming; the model is a sum of points over at most {settings['max_conditions']} conditions.",
+        f"The model is a generalised linear one with at most {settings['max_conditions']} conditions.",
+        "Its terms (slopes, bends, steps, categories, products, formulas and Boolean rules) were chosen by a "
+        "genetic algorithm.",
         f"The analysis was adjusted for {joined(settings['covariates'])}." if settings["covariates"] else "",
         "Rows were weighted." if finding.weights is not None else "",
-        "Evidence is the log2 ratio of a rule's marginal likelihood to "
-        "that of the null model, less the rule's "
-        f"code length, which pays for the search; a finding required {THRESHOLD:.1f} bits (a false-positive "
-        "rate of at most 5%).",
+        "Each term was given a score test against the others, with a saddlepoint tail and a weighted "
+        "Bonferroni correction for every term that could have been tried.",
+        "Evidence is -log2 of the corrected p-value; "
+        f"a finding required {THRESHOLD:.1f} bits (a family-wise error rate of at most 5%).",
         f"The model used {joined(finding.features)} ({finding.evidence:,.1f} bits)."
         if finding.features
-        else f"No rule reached that threshold (best: {finding.evidence:,.1f} bits).",
+        else f"No term reached that threshold (best: {finding.evidence:,.1f} bits).",
         "The search was stopped early." if finding.partial else "",
     ]
     if held_out:

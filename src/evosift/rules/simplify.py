@@ -8,6 +8,7 @@ from evosift.data.table import Table
 from evosift.rules.expression import (
     And,
     Compare,
+    Missing,
     Not,
     OneOf,
     Operand,
@@ -54,7 +55,24 @@ def negate(rule: Rule, table: Table) -> Rule:
             others = tuple(level for level in table.column(column).levels if level not in levels)
             if 0 < len(others) <= len(levels):
                 return OneOf(column, others)
+        case OneOf(column, (level,)) if len(table.column(column).levels) == 2:
+            [other] = set(table.column(column).levels) - {level}
+            return Or((OneOf(column, (other,)), Missing(column)))
+        case Compare((Variable(column),), relation, (float(),)) if relation != "=" and relation != "!=":
+            # `not (x < 11)` would hide that the gaps get these points too.
+            return Or((Compare(rule.left, _OPPOSITE[relation], rule.right), Missing(column)))
     return Not(rule)
+
+
+def opposite(rule: Rule, table: Table) -> Rule | None:
+    """The rule's negation, if that is no harder to read."""
+    negated = negate(rule, table)
+    is_longer = sum(1 for _ in conditions(negated)) > sum(1 for _ in conditions(rule))
+    return (
+        None
+        if is_longer or isinstance(negated, Not) or (isinstance(rule, And) and isinstance(negated, Or))
+        else negated
+    )
 
 
 def roundest(low: float, high: float) -> float:

@@ -1,9 +1,9 @@
-"""Evidence in bits: how much better the cells of a rule or table predict the classes than one rate does.
+"""The threshold of evidence, code lengths, and the quick measure by which scans rank tables and rules.
 
     bits = log2 Q(y | cells) - log2 max P(y | one rate) - L
 
 Q is a Dirichlet-multinomial marginal likelihood and L the length of a prefix code for the cells' definition.
-By Kraft's and Markov's inequalities, unrelated labels reach b bits with probability at most 2^-b.
+What a scan proposes is then judged by an exact test, like any other term.
 """
 
 import numpy as np
@@ -25,27 +25,6 @@ def null_log_likelihood(class_totals: np.ndarray) -> float:
     return float(xlogy(class_totals, class_totals / class_totals.sum()).sum())
 
 
-def cell_evidence(counts: np.ndarray, *, given_totals: bool = False) -> float:
-    """The bits, before L is paid, of a table of cells by classes. Counts may be fractions.
-
-    With `given_totals`, both sides are conditioned on the class totals, as in Fisher's exact test. Q then no
-    longer pays for predicting them, which is worth a few bits.
-    """
-    totals = counts.sum(axis=0)
-    priors = prior_counts(totals)[:, None, :]
-    strength = priors.sum(axis=2)
-    by_cell = (gammaln(counts + priors) - gammaln(priors)).sum(axis=2)
-    by_cell -= gammaln(counts.sum(axis=1) + strength) - gammaln(strength)
-    by_prior = by_cell.sum(axis=1)
-    if given_totals:
-        # Under Q the totals spread this many times wider than under one rate, so these are that much rarer.
-        sizes = counts.sum(axis=1)
-        spread = (sizes * (sizes + strength) / (1 + strength)).sum(axis=1) / sizes.sum()
-        by_prior += (len(totals) - 1) / 2 * np.log(spread)
-    marginal = np.logaddexp.reduce(by_prior) - np.log(len(PRIOR_ROWS))
-    return float((marginal - null_log_likelihood(totals)) / np.log(2))
-
-
 def subset_bits(columns: int, size: np.ndarray | int) -> np.ndarray:
     """L for naming `size` of the columns: the size, for which k takes 1 / (k (k + 1)), then which ones."""
     choices = gammaln(columns + 1) - gammaln(np.add(size, 1)) - gammaln(np.subtract(columns + 1, size))
@@ -53,7 +32,7 @@ def subset_bits(columns: int, size: np.ndarray | int) -> np.ndarray:
 
 
 class CountEvidence:
-    """The same evidence from look-up tables, for scoring many candidates on whole-number counts."""
+    """That measure from look-up tables, for scoring many candidates on whole-number counts."""
 
     def __init__(self, labels: np.ndarray, row_weight: float) -> None:
         """Each row counts as `row_weight` of an independent one."""

@@ -10,16 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from evosift.data import linkage
 from evosift.data.binning import Binned
 from evosift.data.dataset import Dataset
 from evosift.errors import InputError
 from evosift.estimators.rule_models import RuleClassifier, RuleRegressor, rule_estimator
 from evosift.outcomes.kinds import Task
 from evosift.stats.folds import Folds
-from evosift.study.association import MOST_STAND_INS, Giveaway, find_giveaways, find_stand_ins
 from evosift.study.cells import tabulate
 from evosift.study.finding import Finding
+from evosift.study.giveaways import Giveaway, find_giveaways
 from evosift.study.intake import study_dataset
 from evosift.study.power import detectable_effects
 from evosift.study.shapes import trace_shapes
@@ -115,21 +114,17 @@ class _Study:
             checkpoint=checkpoint,
             n_jobs=self.n_jobs,
             random_state=self.settings["seed"],
-        )._fit_dataset(dataset, self.scanned)
+        )._fit_and_describe(dataset, self.scanned)
         self.advance()
-        finding = self._describe(estimator, dataset)
         # An interruption from here on still leaves the model.
         with suppress(KeyboardInterrupt):
             if not estimator.interrupted_:
                 codes = None if binned is None else binned.codes
-                return replace(
-                    finding,
-                    held_out=validate(
-                        estimator, dataset, codes, self.folds, self.settings["seed"], self.advance
-                    ),
-                    stand_ins=self._stand_ins(dataset, binned, finding.features),
+                held_out = validate(
+                    estimator, dataset, codes, self.folds, self.settings["seed"], self.advance
                 )
-        return replace(finding, interrupted=True)
+                return replace(self._describe(estimator, dataset), held_out=held_out)
+        return replace(self._describe(estimator, dataset), interrupted=True)
 
     def add_giveaways(self, finding: Finding, dataset: Dataset, suspects: list[Giveaway]) -> Finding:
         finding = replace(finding, giveaways=tuple(suspects))
@@ -164,15 +159,3 @@ class _Study:
         effects = detectable_effects(outcome, units * efficiency, columns)
         scanned = estimator.fit_.exhaustive
         return replace(finding, detectable=tuple(effect for effect in effects if effect.columns <= scanned))
-
-    def _stand_ins(
-        self, dataset: Dataset, binned: Binned | None, features: list[Hashable]
-    ) -> dict[Hashable, dict[Hashable, float]]:
-        if binned is not None:
-            found = find_stand_ins(binned, features, self.folds)
-        elif (variants := dataset.source.variants) is not None:
-            linked = {
-                name: linkage.stand_ins(variants, name).drop(features, errors="ignore") for name in features
-            }
-            found = {name: r2.head(MOST_STAND_INS).to_dict() for name, r2 in linked.items()}
-        return {name: others for name, others in found.items() if others}

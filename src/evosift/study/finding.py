@@ -1,7 +1,7 @@
 """What `find` returns, and its form in result.json."""
 
 from collections.abc import Hashable
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -10,9 +10,10 @@ from evosift.estimators.rule_models import RuleClassifier, RuleRegressor
 from evosift.outcomes.base import Outcome
 from evosift.rules.model import Case, Fit, Model, Slope
 from evosift.rules.printing import format_case, format_formula, format_model, format_rule
+from evosift.rules.verdicts import verdict_table
 from evosift.stats.evidence import THRESHOLD
-from evosift.study.association import Giveaway
 from evosift.study.cells import Cells
+from evosift.study.giveaways import Giveaway
 from evosift.study.power import Detectable
 from evosift.study.records import json_safe, score_record
 from evosift.study.shapes import Shape
@@ -40,7 +41,6 @@ class Finding:
     detectable: tuple[Detectable, ...] = ()
     held_out: HeldOut | None = None
     """None only after an interruption."""
-    stand_ins: dict[Hashable, dict[Hashable, float]] = field(default_factory=dict)
     giveaways: tuple[Giveaway, ...] = ()
     without_giveaways: "Finding | None" = None
     interrupted: bool = False
@@ -56,6 +56,15 @@ class Finding:
     @property
     def established(self) -> list[Hashable]:
         return self.fit.model.established
+
+    @property
+    def stand_ins(self) -> dict[Hashable, dict[Hashable, float]]:
+        """For each of the model's columns, the others that could take its place, with the share explained."""
+        found: dict[Hashable, dict[Hashable, float]] = {}
+        for name, other, share in self.fit.verdicts.stand_ins:
+            if name in self.features:
+                found.setdefault(name, {})[other] = share
+        return found
 
     @property
     def rule(self) -> str:
@@ -98,6 +107,7 @@ def _record(finding: Finding) -> dict[str, Any]:
             "columns": finding.columns,
             "partial": finding.partial,
             "terms": _terms(fit.model),
+            "verdicts": verdict_table(fit).reset_index().to_dict("records"),
             "held_out": held_out and _held_out(held_out),
             "stability": held_out and held_out.chosen,
             "stand_ins": finding.stand_ins,

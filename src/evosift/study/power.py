@@ -2,15 +2,14 @@
 
 from dataclasses import dataclass
 
-import numpy as np
 from scipy.special import ndtri
 
 from evosift.outcomes.base import Outcome
 from evosift.stats.evidence import THRESHOLD, subset_bits
 
 POWER = 0.8
-# Roughly what a cut and an operator add to a rule's code length.
-_BITS_PER_CONDITION = 3.0
+_FORM_BITS = {1: 2.0, 2: 4.0, 3: 13.0}
+"""Roughly what a rule's family, cuts and operators add to its code length, by its number of columns."""
 
 
 @dataclass(frozen=True)
@@ -28,9 +27,9 @@ def detectable_effects(outcome: Outcome, units: float, columns: int) -> list[Det
     values = outcome.summary()[1]
     mean, effects = float(values.mean()), []
     for size in range(1, min(3, columns) + 1):
-        bits = THRESHOLD + subset_bits(columns, size) + _BITS_PER_CONDITION * size + np.log2(units) / 2
+        bits = THRESHOLD + subset_bits(columns, size) + _FORM_BITS[size]
         # The root of twice the log-likelihood ratio is near normal, with variance 1.
-        nats_per_row = (np.sqrt(2 * np.log(2) * bits) + ndtri(POWER)) ** 2 / (2 * units)
+        nats_per_row = (ndtri(POWER) - ndtri(2.0**-bits / 2)) ** 2 / (2 * units)
         shift = outcome.detectable_shift(values, nats_per_row)
         effects.append(
             Detectable(size, mean - shift, mean + shift) if shift else Detectable(size, None, None)

@@ -23,7 +23,7 @@ from evosift.selection.general import quietly
 from evosift.selection.metrics import SCORERS
 from evosift.stats.folds import FOLDS, Folds, Split, even_sample
 from evosift.stats.scores import Scores, auc, share
-from evosift.study.association import Giveaway, find_giveaways
+from evosift.study.giveaways import Giveaway, find_giveaways
 from evosift.study.intake import study_dataset
 from evosift.study.outer_loop import FoldResult, run_folds
 from evosift.study.records import json_safe, score_record

@@ -9,6 +9,7 @@ from sklearn.base import clone
 
 from evosift.data.dataset import Dataset
 from evosift.parallel import count_workers
+from evosift.rules.model import Candidate, Fit, Model
 from evosift.stats.folds import Folds, Split
 from evosift.stats.scores import Scores
 from evosift.study.outer_loop import FoldResult, run_folds
@@ -45,6 +46,9 @@ class _Job:
     codes: np.ndarray | None
     sizes: list[int]
     seed: int
+    insist: bool
+    """Whether the printed model has tentative columns, so that each fold should offer its own."""
+    has_model: bool
 
 
 def validate(
@@ -55,10 +59,16 @@ def validate(
     seed: int,
     advance: Callable[[], None],
 ) -> HeldOut:
-    """Refit a copy of `fitted` in each fold. `codes` are the binned columns that the forest sees."""
+    """Refit a copy of `fitted` in each fold. `codes` are the binned columns that the forest sees.
+
+    If its tentative terms leave the model worse held out than the covariates alone, `fitted` loses them.
+    """
     workers_each = -(-count_workers(fitted.n_jobs) // len(folds))
     estimator = clone(fitted).set_params(checkpoint=None, n_jobs=workers_each)
-    job = _Job(estimator, dataset, codes, [candidate.size for candidate in fitted.fit_.front], seed)
+    model, sizes = fitted.fit_.model, [candidate.size for candidate in fitted.fit_.front]
+    job = _Job(
+        estimator, dataset, codes, sizes, seed, model.features != model.established, bool(model.features)
+    )
     results = run_folds(_run_fold, job, folds, fitted.n_jobs, advance)
     outcome, weights, predictions = dataset.outcome, dataset.weights, results.predictions
     scores = {
@@ -66,6 +76,10 @@ def validate(
         for key, values in predictions.items()
         if isinstance(key, str)
     }
+    if _has_tentative(model) and _is_worse(scores["model"], scores["covariates"]):
+        fitted.choose(_proven(fitted.fit_).size)
+        key = "proven" if model.established else "covariates"
+        scores["model"], predictions["model"] = scores[key], predictions[key]
     return HeldOut(
         model=scores["model"],
         base_rate=scores["base rate"],
@@ -83,14 +97,16 @@ def _run_fold(job: _Job, fold: tuple[int, Split]) -> FoldResult:
     (train, test), dataset = fold[1], job.dataset
     training = dataset.take(train)
     guess = training.outcome.guess(training.row_weights)
-    keys: list[str | int] = ["model", "base rate", "covariates", *job.sizes]
+    keys: list[str | int] = ["model", "proven", "base rate", "covariates", *job.sizes]
     predictions = dict.fromkeys(
         keys if job.codes is None else [*keys, "all columns"],
         np.broadcast_to(guess, (len(test), *guess.shape)),
     )
     if not np.ptp(training.outcome.values):
         return FoldResult(predictions=predictions)
-    estimator = clone(job.estimator)._fit_dataset(replace(training, outcome=training.outcome.narrowed()))
+    # The figures are to describe the printed model, so a fold that proves nothing still gives its best.
+    narrowed = replace(training, outcome=training.outcome.narrowed())
+    estimator = clone(job.estimator)._fit_dataset(narrowed, insist=job.insist, needs_model=job.has_model)
     if estimator.interrupted_:
         raise KeyboardInterrupt
     fit = estimator.fit_
@@ -99,6 +115,7 @@ def _run_fold(job: _Job, fold: tuple[int, Split]) -> FoldResult:
     models = [candidate.model for candidate in fit.front]
     by_size = [dataset.outcome.aligned(model.predictions(table), model.outcome, guess) for model in models]
     predictions |= {"model": by_size[fit.chosen], "covariates": by_size[0]}
+    predictions["proven"] = by_size[fit.front.index(_proven(fit))]
     for size in job.sizes:
         predictions[size] = by_size[max(sum(candidate.size <= size for candidate in fit.front) - 1, 0)]
     if job.codes is not None:
@@ -112,3 +129,27 @@ def _run_fold(job: _Job, fold: tuple[int, Split]) -> FoldResult:
             random_state=job.seed % 2**32,
         )
     return FoldResult(fit.model.features, predictions, partial=fit.partial)
+
+
+def _has_tentative(model: Model) -> bool:
+    return any(term.standing == "tentative" for term in model.terms)
+
+
+def _proven(fit: Fit) -> Candidate:
+    """The smallest model on the front that has all the chosen one's established terms."""
+
+    def established(model: Model) -> list[tuple[float, list[Hashable]]]:
+        return sorted(
+            ((term.evidence, term.features) for term in model.terms if term.standing == "established"),
+            key=lambda pair: pair[0],
+        )
+
+    return next(
+        candidate for candidate in fit.front if established(candidate.model) == established(fit.model)
+    )
+
+
+def _is_worse(model: Scores, rival: Scores) -> bool:
+    """By the leading figure, such as the AUC or R-squared."""
+    name = next(iter(model))
+    return model[name].value < rival[name].value

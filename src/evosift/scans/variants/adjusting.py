@@ -5,8 +5,8 @@ from scipy.cluster.vq import kmeans, vq
 
 from evosift.data.table import Table
 from evosift.errors import InputError
+from evosift.outcomes.kinds import read_outcome
 from evosift.search.baseline import Baseline
-from evosift.search.response import Response
 
 RISK_GROUPS = 8
 _NOTHING_LEFT = "the covariates alone determine the outcome; leave out any that restates it or names people"
@@ -14,10 +14,10 @@ _NOTHING_LEFT = "the covariates alone determine the outcome; leave out any that 
 
 def risk_groups(labels: np.ndarray, covariates: Table) -> tuple[np.ndarray, np.ndarray]:
     """Group people whom the covariates give similar class probabilities. Returns groups, and their rates."""
-    outcome = Response.weighted(labels, int(labels.max()) + 1, None, None)
+    outcome = read_outcome(labels, "classes")
     expected = Baseline.fitting(covariates, outcome).expected(outcome)
-    risks = np.vstack([1 - expected, expected]).T if outcome.classes == 2 else expected.T
-    seen = np.eye(outcome.classes)[labels]
+    risks = np.vstack([1 - expected, expected]).T if outcome.channels == 1 else expected.T
+    seen = np.eye(risks.shape[1])[labels]
     if ((seen - risks) ** 2).mean() < 0.02 * seen.var(axis=0).mean():
         raise InputError(_NOTHING_LEFT)
     centres = np.unique(risks.round(4), axis=0)
@@ -30,7 +30,7 @@ def risk_groups(labels: np.ndarray, covariates: Table) -> tuple[np.ndarray, np.n
 
 def residuals(values: np.ndarray, covariates: Table) -> tuple[np.ndarray, int]:
     """What least squares leaves of standardised values, and the degrees of freedom that it spent."""
-    design = Baseline.fitting(covariates, Response.weighted(values, 0, None, None)).design.T
+    design = Baseline.fitting(covariates, read_outcome(values, "number")).design.T
     effects, _, rank, _ = np.linalg.lstsq(design, values)
     rest = values - design @ effects
     if rest.std() < 1e-3:

@@ -24,7 +24,7 @@ def evolve_trees(
     settings: TreeSettings,
     seeds: np.ndarray,
     rng: Generator,
-    record: Callable[[str, State], None],
+    record: Callable[[str, int, float], None],
 ) -> State:
     """Evolve trees over the columns at `places`, from `seeds` and enough random trees."""
     breeder = Breeder(fitness.space, places, settings)
@@ -39,7 +39,7 @@ def evolve_trees(
     done = stop_after(settings.generations, patience=settings.patience, seconds=settings.seconds, goal=goal)
 
     def stop(state: State) -> bool:
-        record("rules", state)
+        record("rules", state.generation, state.best_score)
         return done(state)
 
     population = breeder.ramped(settings.population, settings.initial_height, rng)

@@ -1,0 +1,173 @@
+"""Slopes on formulas: the difference or ratio of two columns, and counts of items."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+
+from evosift.discovery.basis import SLOPE
+from evosift.discovery.catalogue import Catalogue
+from evosift.discovery.fitter import TermsFit
+from evosift.discovery.products import best_cells, likeliest
+from evosift.discovery.proposals import Proposal, as_slopes, columns_in
+from evosift.rules.amounts import Formula
+from evosift.rules.expression import Compare, OneOf, Rule, Variable
+from evosift.rules.model import Slope
+from evosift.rules.scales import limits, straight
+from evosift.stats.evidence import subset_bits
+
+_PAIRS = 3
+_PAIR_BITS, _COUNT_BITS = np.log2(1 / 0.4), np.log2(1 / 0.2)
+"""Differences and ratios get two fifths of the family's share each, and counts the rest."""
+_MOST_ITEMS, _MOST_ANSWERS, _MOST_ITEM_COLUMNS = 10, 10, 150
+
+
+class Formulas:
+    def __init__(self, catalogue: Catalogue, effort: float) -> None:
+        self._catalogue, self._table, self._effort = catalogue, catalogue.table, effort
+        self._made: dict[tuple[Formula, bool], Proposal | None] = {}
+        basis = catalogue.basis
+        is_number = np.array([column.kind == "number" for column in self._table.columns])
+        self._numbers = np.flatnonzero((basis.code == SLOPE) & is_number[basis.column])
+        self._scales: tuple[bytes, list[tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]]] = (b"", [])
+
+    def offer(self, fit: TermsFit, gains: np.ndarray) -> tuple[list[Proposal], list[tuple[Proposal, ...]]]:
+        """Formulas; and pairs of slopes that gain far more together than apart, which growth would miss."""
+        offered, pairs = list(self._counts(fit, gains)), []
+        if len(self._numbers) < 2:
+            return list(filter(None, offered)), []
+        catalogue, residuals = self._catalogue, fit.standardised_derivatives()[0]
+        level = fit.derivatives()[1].mean(axis=1) * self._table.rows
+        for is_ratio, (chosen, features, spreads, correlations) in enumerate(self._on_both_scales(gains)):
+            scores = (features @ residuals.T) / np.sqrt(level)
+            scaled, squares = scores * spreads[:, None], np.square(scores).sum(axis=1)
+            variances = spreads[:, None] ** 2 + spreads**2 - 2 * correlations * np.outer(spreads, spreads)
+            lengths = np.square(scaled).sum(axis=1)
+            alone = np.maximum(squares[:, None], squares)
+            differences = (lengths[:, None] + lengths - 2 * scaled @ scaled.T) / (
+                variances + 1e-5 * spreads**2 + 1e-30
+            )
+            columns = catalogue.basis.column[chosen]
+            found = best_cells(np.triu(differences - alone, 1), _PAIRS)
+            # Two of the model's own columns may be one formula.
+            used = np.flatnonzero(np.isin(columns, list(columns_in(fit.terms)))).tolist()
+            found += [(a, b) for a, b in combinations(used, 2) if correlations[a, b] > 0.7]
+            for a, b in found:
+                rank = (correlations[[a, b]] >= correlations[a, b]).sum(axis=1).min() - 1
+                offered += self._of_pair(columns[a], columns[b], bool(is_ratio), max(int(rank), 1))
+            if not is_ratio:
+                joint = (squares[:, None] + squares - 2 * correlations * (scores @ scores.T)) / (
+                    1.0001 - correlations**2
+                )
+                cells = best_cells(np.triu(joint - squares[:, None] - squares, 1), _PAIRS)
+                pairs += [
+                    tuple(filter(None, (catalogue.main(chosen[a]), catalogue.main(chosen[b]))))
+                    for a, b in cells
+                ]
+        return list(filter(None, offered)), pairs
+
+    def _on_both_scales(
+        self, gains: np.ndarray
+    ) -> list[tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]]:
+        """Numbers, then the positive ones' logarithms: their places, features, spreads and correlations."""
+        chosen = self._numbers[likeliest(gains[self._numbers], self._table.rows, self._effort / 4)]
+        if chosen.tobytes() != self._scales[0]:
+            values = self._table.values[self._catalogue.basis.column[chosen]]
+            low, typical, high = limits(values)[..., None]
+            values, is_positive = np.where(np.isnan(values), typical, values.clip(low, high)), low[:, 0] > 0
+            scales = []
+            for places, numbers in ((chosen, values), (chosen[is_positive], np.log(values[is_positive]))):
+                features, spreads = as_slopes(numbers), numbers.std(axis=1)
+                spreads = (
+                    (spreads / (np.median(spreads) + 1e-300)).clip(1e-6, 1e6) if len(spreads) else spreads
+                )
+                scales.append(
+                    (places, features, spreads.astype(np.float32), features @ features.T / self._table.rows)
+                )
+            self._scales = chosen.tobytes(), scales
+        return self._scales[1]
+
+    def _of_pair(self, first: int, second: int, is_ratio: bool, rank: int) -> list[Proposal | None]:
+        """The second column is named by the `rank` of its correlation with the first, a fact of X alone."""
+        bits = _PAIR_BITS + self._catalogue.conditions.column_bits + np.log2(rank * (rank + 1))
+        a, b = (Variable(self._table.columns[column].name) for column in (first, second))
+        if not is_ratio:
+            return [self._sloped(Formula((b,), (a,)), bits)]
+        forms = [
+            (Formula((a,), divisor=b), False),
+            (Formula((b,), divisor=a), False),
+            (Formula((a,), divisor=b), True),
+        ]
+        return [self._sloped(formula, bits + np.log2(3), is_logarithmic) for formula, is_logarithmic in forms]
+
+    def _counts(self, fit: TermsFit, gains: np.ndarray) -> Iterator[Proposal | None]:
+        """For the answer that serves best, the count of the items that pull the same way with it."""
+        binned, (residuals, curvatures) = self._catalogue.binned, fit.standardised_derivatives()
+        columns = np.flatnonzero((binned.bins > 2) & (binned.bins <= _MOST_ANSWERS))
+        promise = self._catalogue.basis.by_column(gains, len(binned.bins))[columns]
+        channel = int(np.square(residuals).sum(axis=1).argmax())
+        items: dict[object, list[tuple[float, float, int]]] = defaultdict(list)
+        for column in columns[np.argsort(-promise, kind="stable")[:_MOST_ITEM_COLUMNS]].tolist():
+            about, bins = self._table.columns[column], binned.bins[column]
+            scores, weights = (
+                np.bincount(binned.codes[column], part[channel], bins) for part in (residuals, curvatures)
+            )
+            answers = about.levels or binned.floors[column, :bins].tolist() * (about.kind == "number")
+            for answer, score, variance in zip(
+                answers, scores.tolist(), (weights * (1 - weights / weights.sum())).tolist(), strict=False
+            ):
+                items[answer].append((score, variance, column))
+        best: tuple[float, object, list[int], float] = (0.0, None, [], 0.0)
+        for answer, entries in items.items():
+            for sign in (1, -1) if len(entries) > 2 else ():
+                ranked = np.array(
+                    sorted(entries, key=lambda entry: -sign * entry[0] / (entry[1] + 1))[:_MOST_ITEMS]
+                )
+                sizes = np.arange(1, len(ranked) + 1)
+                bits = (
+                    _COUNT_BITS
+                    + np.log2(len(items))
+                    + subset_bits(self._catalogue.conditions.searched_columns, sizes)
+                )
+                net = (ranked[:, 0].cumsum() ** 2 / (ranked[:, 1].cumsum() + 1) / 2 - bits * np.log(2)) * (
+                    sizes > 2
+                )
+                if net.max() > best[0]:
+                    best = (
+                        net.max(),
+                        answer,
+                        sorted(ranked[: net.argmax() + 1, 2].astype(int).tolist()),
+                        bits[net.argmax()],
+                    )
+        if best[2]:
+            yield self._sloped(Formula(tuple(self._item(column, best[1]) for column in best[2])), best[3])
+
+    def _item(self, column: int, answer: object) -> Rule:
+        name = self._table.columns[column].name
+        return (
+            Compare((Variable(name),), "=", (answer,))
+            if isinstance(answer, float)
+            else OneOf(name, (str(answer),))
+        )
+
+    def _sloped(self, formula: Formula, bits: float, is_logarithmic: bool = False) -> Proposal | None:
+        if (key := (formula, is_logarithmic)) not in self._made:
+            self._made[key], amount = None, straight(formula, self._table)
+            if amount and (amount.low > 0 or not is_logarithmic):
+                amount = (
+                    replace(amount, origin=1.0, per=1.0, is_logarithmic=True) if is_logarithmic else amount
+                )
+                columns, lines = (
+                    [self._table.positions[name] for name in formula.mentions],
+                    (Slope((amount,), ()),),
+                )
+                feature, bits = (
+                    as_slopes(amount.units(self._table)[None]),
+                    self._catalogue.bits["formula"] + float(bits),
+                )
+                self._made[key] = Proposal(
+                    feature, frozenset(columns), bits, len(columns), "formula", lambda: lines
+                )
+        return self._made[key]

@@ -1,0 +1,222 @@
+"""Terms of two columns that multiply: products, slopes within a condition, and conditions together."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from evosift.discovery.catalogue import Catalogue, Splits
+from evosift.discovery.fitter import TermsFit
+from evosift.discovery.proposals import Proposal, as_flags, as_slopes, columns_in
+from evosift.rules.amounts import Amount
+from evosift.rules.expression import And, Compare, Rule
+from evosift.rules.model import Case, Slope
+from evosift.rules.scales import knot
+from evosift.rules.simplify import negate, simplify
+from evosift.search.baseline import Lines
+
+_PAIRS, _EXTENSIONS, _NARROWINGS, _SET_PAIRS = 6, 4, 3, 2
+_PARTNERS = 12
+_FEWEST_ROWS = 5
+_FULL_CORNER, _ALIKE = 0.04, 0.95
+_MOST_CHANNELS = 3
+_WORK = 2e9
+"""Multiplications for one scan of all pairs. On larger tables, only the likeliest features are paired."""
+
+
+class Products:
+    def __init__(self, catalogue: Catalogue, effort: float) -> None:
+        self._catalogue, self._table, self._effort = catalogue, catalogue.table, effort
+        self._made: dict[frozenset[Proposal], list[Proposal]] = {}
+        self._agreements: dict[Rule, Proposal] = {}
+
+    def offer(self, fit: TermsFit, gains: np.ndarray, strictness: float) -> list[Proposal]:
+        catalogue, basis = self._catalogue, self._catalogue.basis
+        residuals, curvatures = fit.standardised_derivatives()
+        channels = np.argsort(-np.square(residuals).sum(axis=1), kind="stable")[:_MOST_CHANNELS]
+        scan = partial(_product_scores, residuals=residuals[channels], curvatures=curvatures[channels])
+        chosen = likeliest(gains, basis.features.shape[1] * len(channels), self._effort)
+        features, columns = basis.features[chosen], basis.column[chosen]
+        scores = np.triu(scan(features, features) * (columns[:, None] != columns))
+        pairs = [
+            (catalogue.main(chosen[a]), catalogue.main(chosen[b])) for a, b in best_cells(scores, _PAIRS)
+        ]
+        # The model's own bends and steps are factors too, each with every feature.
+        if factors := [term for term in fit.terms if term.size == len(term.lines) == 1]:
+            extensions = scan(as_slopes(np.vstack([term.features for term in factors])), basis.features)
+            extensions *= np.array([min(term.columns) for term in factors])[:, None] != basis.column
+            pairs += [(factors[a], catalogue.main(b)) for a, b in best_cells(extensions, _EXTENSIONS)]
+            pairs += self._narrowings(fit, factors, gains, strictness)
+        offered = [term for first, second in pairs if first and second for term in self._of(first, second)]
+        return offered + list(self._set_pairs(scores, columns, residuals[channels[0]]))
+
+    def _narrowings(
+        self, fit: TermsFit, factors: list[Proposal], gains: np.ndarray, strictness: float
+    ) -> list[tuple[Proposal, Proposal]]:
+        """The best second condition on either side of each of the model's own."""
+        catalogue, flags = self._catalogue, [term for term in factors if isinstance(term.lines[0], Case)]
+        if not flags:
+            return []
+        promise = catalogue.basis.by_column(gains, len(self._table.columns))
+        partners = sorted({*columns_in(fit.terms), *np.argsort(-promise, kind="stable")[:_PARTNERS].tolist()})
+        regions = np.array([(term.features[0] > 0) == side for term in flags for side in (True, False)])
+        splits = Splits(catalogue, fit, regions, np.array(partners), strictness)
+        found = [(flags[region // 2], term) for region, term in splits.leaders(_NARROWINGS)]
+        return [(first, second) for first, second in found if first.columns != second.columns]
+
+    def _of(self, first: Proposal, second: Proposal) -> list[Proposal]:
+        if (key := frozenset([first, second])) not in self._made:
+            first, second = sorted(key, key=lambda term: (isinstance(term.lines[0], Case), min(term.columns)))
+            forms = self._forms(first, second)
+            columns = self._catalogue.conditions.searched_columns
+            naming = self._catalogue.bits["product"] + np.log2(columns * (columns - 1) / 2)
+            naming += sum(
+                self._catalogue.shapes(min(term.columns)).factor_bits(term) for term in (first, second)
+            )
+            self._made[key] = [
+                Proposal(
+                    feature[None],
+                    first.columns | second.columns,
+                    naming - np.log2(share),
+                    2,
+                    "product",
+                    build,
+                )
+                for share, feature, build in forms
+            ]
+        return self._made[key]
+
+    def _forms(
+        self, first: Proposal, second: Proposal
+    ) -> Iterator[tuple[float, np.ndarray, Callable[[], Lines]]]:
+        """Each way to multiply two terms: its share of the pair's code, its feature and its lines' maker."""
+        table, (one,), (other,) = self._table, first.lines, second.lines
+        if isinstance(other, Slope):
+            assert isinstance(one, Slope)
+            amounts = one.factors[0], other.factors[0]
+            options = [tuple(map(self._centred, amounts))]
+            if all(amount.low >= 0 and not amount.origin for amount in amounts):
+                options.append(amounts)
+            for share, factors in zip((0.9, 0.1), options, strict=False):
+                line = Slope(factors, ())
+                yield share, as_slopes(line.units(table)), partial(tuple, [line])
+            return
+        holds = second.features[0] > 0
+        if isinstance(one, Slope):
+            amount = self._centred(one.factors[0])
+            units = amount.units(table)
+
+            def within(*sides: bool) -> Lines:
+                return tuple(Slope((amount,), (), self._side(other.rule, side)) for side in sides)
+
+            if min(holds.sum(), (~holds).sum()) >= 2 * _FEWEST_ROWS:
+                yield 0.6, as_slopes(units * (holds - holds.mean())), partial(within, True, False)
+            for side in (side for side in (True, False) if np.sum(holds == side) >= 2 * _FEWEST_ROWS):
+                yield 0.2, as_slopes(units * (holds == side)), partial(within, side)
+            return
+        own = first.features[0] > 0
+
+        def cells(*corners: tuple[bool, bool]) -> Lines:
+            rules = (And((self._side(one.rule, a), self._side(other.rule, b))) for a, b in corners)
+            return tuple(Case(simplify(rule, table), ()) for rule in rules)
+
+        sizes = {(a, b): np.sum((own == a) & (holds == b)) for a in (True, False) for b in (True, False)}
+        corners = sorted((corner for corner in sizes if sizes[corner] >= _FEWEST_ROWS), key=sizes.__getitem__)
+        if len(corners) == 4:
+            centred = as_slopes((own - own.mean()) * (holds - holds.mean()))
+            # Of even flags, the centred product is their exclusive-or. With a corner nearly empty, that is an
+            # "and" in disguise.
+            is_even = abs(centred @ as_slopes(1.0 * (own != holds))) > _ALIKE * len(own)
+            if sizes[corners[0]] >= _FULL_CORNER * len(own):
+                either = Compare((self._side(one.rule, False),), "=", (other.rule,))
+                yield (
+                    0.25 + 0.2 * is_even,
+                    as_flags(own != holds),
+                    lambda: (Case(simplify(either, table), ()),),
+                )
+            if not is_even:
+                yield 0.2, centred, partial(cells, *corners[:3])
+        for a, b in corners:
+            yield 0.1375, as_flags((own == a) & (holds == b)), partial(cells, (a, b))
+
+    def _side(self, rule: Rule, side: bool) -> Rule:
+        return rule if side else negate(rule, self._table)
+
+    def _centred(self, amount: Amount) -> Amount:
+        """A plain slope is counted from near its mean. A bend keeps its knot."""
+        if (
+            amount.origin in (amount.low, amount.high)
+            and amount != self._catalogue.shapes(self._table.positions[amount.formula.mentions[0]]).amount
+        ):
+            return amount
+        values = amount.formula.values(self._table)
+        known = values[~np.isnan(values)].clip(amount.low, amount.high)
+        middle = float(np.exp(np.log(known).mean()) if amount.is_logarithmic else known.mean())
+        slack = min(float(known.std()), middle if amount.is_logarithmic else np.inf) / 12
+        # Whole numbers may be far from the mean of a short scale, so only dates are held to their unit.
+        origin = (
+            knot(amount, known + 0.5, middle, slack)
+            if not self._table.column(amount.formula.mentions[0]).is_text
+            else round(middle)
+        )
+        return replace(amount, origin=float(origin))
+
+    def _set_pairs(
+        self, scores: np.ndarray, columns: np.ndarray, residuals: np.ndarray
+    ) -> Iterator[Proposal]:
+        """Sets of two columns' categories that agree or disagree, from their table's singular vectors."""
+        binned, conditions = self._catalogue.binned, self._catalogue.conditions
+        owners = np.unique(columns[binned.is_nominal[columns]])
+        if len(owners) < 2:
+            return
+        members = (owners[:, None] == columns).astype(np.float32)
+        degrees = np.outer(members.sum(axis=1), members.sum(axis=1))
+        excess = (members @ (scores + scores.T) @ members.T - degrees) / np.sqrt(degrees)
+        for places in best_cells(np.triu(excess, 1), _SET_PAIRS):
+            pair = owners[list(places)]
+            shape = binned.bins[pair] + 1
+            if shape.prod() > len(residuals):
+                continue
+            cells = np.ravel_multi_index(tuple(binned.codes[pair]), shape)
+            sums = np.bincount(cells, residuals, shape.prod()).reshape(shape)[:-1, :-1]
+            down = np.linalg.svd(sums, full_matrices=False)[0][:, 0] > 0
+            for _ in range(3):
+                across = (2 * down - 1) @ sums > 0
+                down = sums @ (2 * across - 1) > 0
+            if np.ptp(down.astype(int)) and np.ptp(across.astype(int)):
+                sets = [
+                    conditions.rule(column, np.flatnonzero(side ^ (side.mean() > 0.5)))
+                    for column, side in zip(pair, (down, across), strict=True)
+                ]
+                rule = Compare((sets[0],), "=", (sets[1],))
+                bits = self._catalogue.bits["table"] + 2 * conditions.column_bits + binned.bins[pair].sum()
+                yield self._agreements.setdefault(
+                    rule, Proposal.of_rules([rule], self._table, float(bits), "rule")
+                )
+
+
+def likeliest(gains: np.ndarray, rows: int, effort: float) -> np.ndarray:
+    """As many features as can all be paired, in their own order."""
+    most = int(min(np.sqrt(effort * _WORK / rows), 3000))
+    return np.sort(np.argsort(-gains, kind="stable")[: max(most, 32)])
+
+
+def best_cells(scores: np.ndarray, count: int) -> list[tuple[int, int]]:
+    """The places of the highest scores above 0, highest first."""
+    rows = np.argsort(-scores.max(axis=1, initial=0), kind="stable")[:count]
+    flat = np.argsort(-scores[rows], axis=None, kind="stable")[:count]
+    cells = ((int(rows[place // scores.shape[1]]), int(place % scores.shape[1])) for place in flat)
+    return [cell for cell in cells if scores[cell] > 0]
+
+
+def _product_scores(
+    first: np.ndarray, second: np.ndarray, residuals: np.ndarray, curvatures: np.ndarray
+) -> np.ndarray:
+    """The chi-squared score of each product of a `first` feature and a `second`."""
+    scores, squares = np.zeros((len(first), len(second)), np.float32), np.square(second)
+    for residual, curvature in zip(residuals, curvatures, strict=True):
+        # A few rows' worth of added information keeps the product of two rare flags from topping the list.
+        information = (np.square(first) * curvature) @ squares.T + 0.05 * curvature.sum()
+        scores += np.square((first * residual) @ second.T) / information
+    return scores
