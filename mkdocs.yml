@@ -41,5 +41,6 @@ nav:
       - benchmarks/gametes.md
       - benchmarks/selector.md
       - benchmarks/genetics.md
+      - benchmarks/cohorts.md
       - benchmarks/imaging.md
       - benchmarks/files.md

@@ -1,6 +1,6 @@
 """Scans against PLINK, on two threads, at genome scale, and projected to a cluster.
 
-python -m benchmarks.genetics [--write] [--quick] [--only peers|threads|scale|cluster]
+python -m benchmarks.genetics [--write] [--quick] [--only peers|corrections|threads|scale|cluster]
 """
 
 import argparse
@@ -9,14 +9,15 @@ import pickle
 import shutil
 import subprocess
 import sys
-from itertools import islice
-from math import comb
+from math import comb, prod
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
 
+from benchmarks.cohort_simulator import simulate_cohort
+from benchmarks.cohorts import uncorrected_evidence
 from benchmarks.common import publish, timed
 from evosift import cluster, read_genotypes, scan
 from evosift.data.cohort.panel import Panel
@@ -35,6 +36,20 @@ import sys, time, evosift
 def call(path):
     evosift.scan(evosift.read_genotypes(path, target="phenotype"), order=int(sys.argv[3]), n_jobs=1)
 call(sys.argv[1]); start = time.perf_counter(); call(sys.argv[2]); print(time.perf_counter() - start)"""
+# Numba, OpenBLAS and NumPy each choose their own instructions.
+WITHOUT_AVX512 = "X86_V4 AVX512_ICL AVX512_SPR"
+OLDER_PROCESSORS = {
+    "AVX2": {
+        "NUMBA_CPU_NAME": "haswell",
+        "OPENBLAS_CORETYPE": "Haswell",
+        "NPY_DISABLE_CPU_FEATURES": WITHOUT_AVX512,
+    },
+    "SSE2": {
+        "NUMBA_CPU_NAME": "generic",
+        "OPENBLAS_CORETYPE": "Prescott",
+        "NPY_DISABLE_CPU_FEATURES": f"X86_V3 {WITHOUT_AVX512}",
+    },
+}
 
 
 def simulate(folder, people, variants, gaps=0.0):
@@ -97,7 +112,7 @@ def agreement(path):
 
 
 def peers(folder, shrink, write):
-    sizes, rows = {2: 10_000 // shrink, 3: 800 // shrink}, []
+    sizes, rows = {2: 8000 // shrink, 3: 800 // shrink}, []
     tiny, rng = simulate(folder, PEOPLE, 50), np.random.default_rng(0)
 
     def add(job, order, seconds):
@@ -121,8 +136,8 @@ def peers(folder, shrink, write):
     fresh = {"NUMBA_CACHE_DIR": str(folder / "compiled")}
     for job in ("Pairs, command line, first run (compiles)", "Pairs, command line"):
         add(job, 2, python(COMMAND + PEAK, "scan", paths[2], "--jobs", 1, **fresh)[1])
-    for processor, label in (("haswell", "AVX2"), ("generic", "SSE2")):
-        target = fresh | {"NUMBA_CPU_NAME": processor, "NUMBA_CPU_FEATURES": ""}
+    for label, limits in OLDER_PROCESSORS.items():
+        target = fresh | limits | {"NUMBA_CPU_FEATURES": ""}
         for order, noun in ((2, "Pairs"), (3, "Triples"))[: 1 + (label == "AVX2")]:
             add(
                 f"{noun}, compiled for {label}",
@@ -132,6 +147,21 @@ def peers(folder, shrink, write):
     columns = ["Job", "Variants", "Seconds", "10^9 combination-rows a second", "Times PLINK's pair rate"]
     publish(PAGE, "peers", pd.DataFrame(rows[3:] + rows[:3], columns=columns), write)
     publish(PAGE, "agreement", agreement(paths[2]), write)
+
+
+def corrections(folder, shrink, write):
+    """The uncorrected scan gets a shuffled outcome, so that it has no false hits to spend time on."""
+    whole_call(simulate(folder, PEOPLE, 50), covariates=np.arange(PEOPLE))
+    rows, rng = [], np.random.default_rng(1000)
+    cohort = simulate_cohort(rng, 2000, 108_000 // shrink)
+    genotypes = read_genotypes(cohort.write(folder / "cohort.bed", with_sex=False))
+    y = cohort.outcome(rng)
+    plain = timed(uncorrected_evidence, genotypes, rng.permutation(y))[1]
+    for name, outcome in {"Nothing": rng.permutation(y), "All four": y}.items():
+        seconds = timed(scan, genotypes, outcome, n_jobs=1)[1]
+        rows.append([name, genotypes.shape[1], plain, seconds, f"{seconds / plain - 1:.0%}"])
+    columns = ["Risk differs by", "Variants", "Seconds, uncorrected", "Seconds", "Added"]
+    publish(PAGE, "corrections", pd.DataFrame(rows, columns=columns), write)
 
 
 def threads(folder, shrink, write):
@@ -190,7 +220,8 @@ def projection(folder, shrink, write):
         outcome = SortedClasses.from_labels(genotypes.outcome.cat.codes.to_numpy())
         panel, packing = timed(Panel.pack, genotypes, outcome.layout, 1)
         sample = VariantScan(panel, outcome, 2, 100, len(panel))
-        tiles = list(islice(sample.tiles(), 1, 7))
+        full = [tile for tile in sample.tiles() if count_combinations(tile) == prod(sample.edges)]
+        tiles = full[:: max(1, len(full) // 6)]
         sample.run(tiles[0])
         results, seconds = timed(list, map(sample.run, tiles))
         pairs, times = comb(variants, 2), variants / len(panel)
@@ -199,7 +230,7 @@ def projection(folder, shrink, write):
         shared = len(pickle.dumps(sample)) * times / 1e9
         messages = np.mean([len(pickle.dumps(both)) for both in zip(tiles, results, strict=True)])
         columns[label] = {
-            "Measured: variants along a tile": sample.edges[0],
+            "Measured: pairs in a tile": sample.edges[0] * sample.edges[1],
             "Measured: seconds a tile": seconds / len(tiles),
             "Measured: bytes for a tile and its result": messages,
             "Tiles, millions": count / 1e6,
@@ -215,7 +246,13 @@ def projection(folder, shrink, write):
 
 
 def main():
-    parts = {"peers": peers, "threads": threads, "scale": scale, "cluster": projection}
+    parts = {
+        "peers": peers,
+        "corrections": corrections,
+        "threads": threads,
+        "scale": scale,
+        "cluster": projection,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", help="accepted like every benchmark's; this one simulates its files")
     parser.add_argument("--write", action="store_true", help="put the tables in the docs")

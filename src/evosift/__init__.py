@@ -17,6 +17,7 @@ _HOMES = {
     "cluster": "parallel",
     "find": "study.find",
     "load": "estimators.rule_models",
+    "plot_qq": "report.scan_figure",
     "plot_scan": "report.scan_figure",
     "read_genotypes": "io.genotype_files",
     "read_table": "io.reading",
@@ -34,6 +35,7 @@ __all__ = [
     "cluster",
     "find",
     "load",
+    "plot_qq",
     "plot_scan",
     "presets",
     "read_genotypes",
@@ -54,7 +56,7 @@ if TYPE_CHECKING:
     from evosift.io.reading import read_table
     from evosift.parallel import cluster
     from evosift.report.page import write_report
-    from evosift.report.scan_figure import plot_scan
+    from evosift.report.scan_figure import plot_qq, plot_scan
     from evosift.scans.scanning import scan
     from evosift.study.find import find
 

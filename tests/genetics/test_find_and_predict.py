@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
+from benchmarks.cohort_simulator import PLANTED, simulate_cohort
 from evosift import RuleClassifier, read_genotypes
 from evosift.scans import screening
 from tests.genetics.studies import draw, ids, parity, with_gaps, write_plink, write_vcf
@@ -77,6 +78,28 @@ def test_calls_missing_more_in_cases_are_no_finding(cli, tmp_path):
     assert (
         find(cli, write_plink(tmp_path / "a.bed", with_gaps(counts, 0.01 + 0.3 * y), 1 + y))["features"] == []
     )
+
+
+def test_find_in_a_real_cohort_and_a_model_that_needs_only_its_variants(cli, tmp_path):
+    rng = np.random.default_rng(7)
+    cohort = simulate_cohort(rng, 1500, 2000)
+    result = find(cli, cohort.write(tmp_path / "a.bed", cohort.outcome(rng, 2.0), with_sex=False))
+    assert set(result["features"]) == {*PLANTED, cohort.causal}
+    notes = json.dumps([result["notes"], result["searched"]])
+    assert all(words in notes for words in ("sex and ancestry (2 principal", "relatives", "inflation factor"))
+    counts = pd.DataFrame(cohort.counts.T, columns=cohort.variants.index)[result["features"]]
+    bare = predict(cli, write_plink(tmp_path / "b.bed", counts[:9]))
+    assert bare["probability_case"].tolist() == predict(cli, "a.bed")["probability_case"][:9].tolist()
+
+
+@pytest.mark.parametrize("artefact", ["ancestry", "sex"])
+@pytest.mark.parametrize("whole_calls", [0, 10**7])
+def test_the_estimators_take_no_variant_for_ancestry_or_sex(tmp_path, monkeypatch, artefact, whole_calls):
+    monkeypatch.setattr(screening, "WHOLE_CALLS", whole_calls)
+    rng = np.random.default_rng(7)
+    cohort = simulate_cohort(rng, 1000, 400, [artefact])
+    path, y = cohort.write(tmp_path / "a.bed", with_sex=False), cohort.outcome(rng)
+    assert not RuleClassifier(random_state=0).fit(read_genotypes(path), y).features_
 
 
 def test_a_few_hundred_variants_are_searched_whole_for_four_that_act_together(tmp_path, monkeypatch):

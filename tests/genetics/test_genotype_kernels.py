@@ -21,7 +21,7 @@ from tests.genetics.studies import draw, parity, with_gaps
 
 def prepare(counts, outcome, order=2, anchors=None):
     panel = Panel.pack(Genotypes.from_counts(counts), outcome.layout, 1)
-    return VariantScan(panel, outcome, order, 100, anchors or counts.shape[1])
+    return VariantScan(panel, outcome, order, 100, anchors or counts.shape[1], np.arange(counts.shape[1]))
 
 
 def by_person(outcome, per_word):
@@ -62,10 +62,10 @@ def test_pair_tables(people, classes, share):
     counts = some_gaps(draw(people, 21).assign(rs3=0.0, rs4=np.nan if share else 1.0), share)
     outcome = SortedClasses.from_labels(np.minimum(np.arange(people), classes - 1))
     heads, others = np.array([0, 3, 4, 20]), np.arange(21)[::-1].copy()
-    tables = prepare(counts, outcome).panel.pair_tables(heads, others)[:, :, :3]
+    tables = prepare(counts, outcome).panel.pair_tables(heads, others)[:, :, :, :3]
     for position, head in enumerate(heads):
         for place, other in enumerate(others):
-            table = tables[place // 16 * len(heads) + position, ..., place % 16].transpose(1, 2, 0)
+            table = tables[position, place // 16, ..., place % 16].transpose(1, 2, 0)
             np.testing.assert_allclose(table, plain_table(counts, (head, other), weights(outcome)), atol=2e-3)
 
 

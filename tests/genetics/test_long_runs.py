@@ -45,7 +45,7 @@ def press_ctrl_c():
 
 def test_ctrl_c_keeps_the_best_so_far_marked_as_partial():
     with pytest.warns(PartialScanWarning, match="interrupted after"):
-        table = scan(X, Y, n_jobs=2, progress=after(3, press_ctrl_c))
+        table = scan(X, Y, n_jobs=2, progress=after(10, press_ctrl_c))
     assert members(table) == {"rs0", "rs1"} and table["partial"].all()
     assert table.attrs["interrupted"] and 0 < table.attrs["tested"] < table.attrs["tests"]
 
@@ -58,7 +58,7 @@ def test_the_time_limit_gives_a_partial_result():
 def test_a_resumed_scan_skips_what_is_done_and_gives_the_same_result(tmp_path, whole):
     path, seen = tmp_path / "scan.checkpoint", []
     with pytest.warns(PartialScanWarning):
-        first = scan(X, Y, n_jobs=2, checkpoint=path, progress=after(20, press_ctrl_c))
+        first = scan(X, Y, n_jobs=2, checkpoint=path, progress=after(8, press_ctrl_c))
     resumed = scan(X, Y, n_jobs=1, checkpoint=path, progress=lambda done, _: seen.append(done))
     assert seen[0] > first.attrs["tested"]
     assert_frame_equal(resumed, whole, check_exact=True)
@@ -68,7 +68,7 @@ def test_a_resumed_scan_skips_what_is_done_and_gives_the_same_result(tmp_path, w
 def test_progress_is_saved_while_running(tmp_path, whole, monkeypatch):
     monkeypatch.setattr(sweep, "SECONDS_BETWEEN_SAVES", 0)
     live, copy, seen = tmp_path / "live", tmp_path / "copy", []
-    scan(X, Y, checkpoint=live, progress=after(30, lambda: copy.write_bytes(live.read_bytes())))
+    scan(X, Y, checkpoint=live, progress=after(13, lambda: copy.write_bytes(live.read_bytes())))
     assert_frame_equal(
         scan(X, Y, checkpoint=copy, progress=lambda done, total: seen.append(done / total)), whole
     )

@@ -12,6 +12,7 @@ from scipy.special import expit
 from evosift import InputError, read_genotypes, read_table, scan
 from evosift.data.cohort.panel import Panel
 from evosift.io.genotypes import Genotypes
+from evosift.scans.driver import sweep
 from evosift.scans.variants.inputs import prepare
 from evosift.scans.variants.tiles import VariantScan
 from evosift.stats.evidence import THRESHOLD
@@ -61,15 +62,16 @@ def test_evidence_stays_finite_past_the_smallest_float():
     assert 3000 < scan(counts, parity(counts, PAIR, 0))["evidence"][0] < 5000
 
 
-@pytest.mark.parametrize(("order", "variants"), [(2, 250), (3, 50)])
-def test_the_gate_loses_none_of_the_best(order, variants):
+@pytest.mark.parametrize(("order", "variants", "adjusted"), [(2, 250, False), (3, 50, False), (2, 250, True)])
+def test_the_gate_loses_none_of_the_best(order, variants, adjusted):
     counts = draw(800, variants, lowest=0.02)
     y = np.random.default_rng(4).random(800) < expit(2 * counts["rs0"] - 3)
     genotypes = Genotypes.from_counts(counts)
-    outcome = prepare(genotypes, y, None).outcome
+    covariate = np.random.default_rng(0).normal(counts["rs0"]) if adjusted else None
+    outcome = prepare(genotypes, y, covariate).outcome
     everything = VariantScan(Panel.pack(genotypes, outcome.layout, 1), outcome, order, 50, variants)
     best = everything.best(everything.test(np.array(list(combinations(range(variants), order)))))[:50]
-    np.testing.assert_allclose(scan(counts, y, order, 50)["chi_squared"], best["chi_squared"])
+    np.testing.assert_array_equal(sweep(everything, n_jobs=1).hits[:50], best)
 
 
 @pytest.mark.parametrize("kind", ["balanced", "rare", "four classes", "skewed", "mostly zero", "two effects"])
@@ -178,7 +180,7 @@ def test_the_coding_of_three_values_does_not_matter():
     counts = with_gaps(draw(300, 8), 0.05)
     y = parity(counts, PAIR)
     for recoded in (counts - 1, counts + 1, counts / 2, counts.astype("Int8")):
-        assert_frame_equal(scan(recoded, y), scan(counts, y))
+        assert_frame_equal(scan(recoded, y, top=5).loc[:, :"rows"], scan(counts, y, top=5).loc[:, :"rows"])
 
 
 def test_threads_change_nothing():

@@ -42,6 +42,13 @@ def test_files_json_and_triples(cli, tmp_path):
     assert "Nothing found" in run.err and "<svg" in (tmp_path / "t.svg").read_text()
 
 
+def test_a_finding_is_shown_with_its_genotypes_and_effect(cli):
+    run = cli("scan", "a.bed", "--out", "t.csv")
+    in_cell = (COUNTS["rs0"] == 2) & (COUNTS["rs1"] == 1)
+    assert "Copies of rs0 G / rs1 G:" in run.out and f"2/1: {Y[in_cell].sum()} of {in_cell.sum()}" in run.out
+    assert "1/1 stands out most: odds ratio for 'case' 0.00" in run.out
+
+
 def test_ctrl_c_writes_the_partial_result_and_exits_130(cli, monkeypatch):
     def press_ctrl_c(*_):
         raise KeyboardInterrupt

@@ -13,6 +13,7 @@ from evosift.data.table import Table
 from evosift.discovery.fitting import adjust_for, make_fitter
 from evosift.io.genotypes import Genotypes
 from evosift.scans.screening import Shortlist, screen
+from evosift.search.baseline import fit_design
 
 
 def select_columns(selector: Any, dataset: Dataset, rng: Generator) -> tuple[Table, Any]:
@@ -39,7 +40,13 @@ def screen_variants(
 ) -> tuple[Table, Shortlist]:
     """Scan the packed variants against what the covariates leave unexplained, and unpack only the best."""
     fitter = make_fitter(dataset, adjust_for(dataset, rng))
-    shortlist = screen(genotypes, fitter.unexplained(fitter.fit(()), rng), rng=rng, **options)
+    # The scan adjusts classes itself, which loses less than recoding them would. Groups wait for the search.
+    outcome, design = fitter.outcome, fitter.base
+    if outcome.is_categorical:
+        shortlist = screen(genotypes, outcome.values, design, rng=rng, **options)
+    else:
+        codes = outcome.unexplained(fit_design(design, outcome, fitter.weights).expected, rng)
+        shortlist = screen(genotypes, codes, rng=rng, **options)
     variants, alleles = Table.from_frame(shortlist.frame), genotypes.alleles(shortlist.variants)
     columns = tuple(replace(column, alleles=alleles[column.name]) for column in variants.columns)
     return Table(columns, variants.values), shortlist

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from numbers import Integral
 from os import PathLike
 from pathlib import Path
 
@@ -11,13 +10,11 @@ import pandas as pd
 from evosift.errors import InputError
 from evosift.io import plink, vcf
 from evosift.io.chromosomes import SEX_COLUMN, code_by_sex
-from evosift.io.genotypes import Genotypes
+from evosift.io.genotypes import Genotypes, checked_pcs
 from evosift.io.names import find_columns, match_names, name_key
 from evosift.io.phenotypes import FAM_COLUMN, decode_fam_phenotype, join_phenotypes, read_phenotypes
 from evosift.io.variants import filter_variants
 from evosift.wording import listed
-
-MOST_PCS = 50
 
 
 def is_genotype_file(path: Path) -> bool:
@@ -70,8 +67,7 @@ def read_genotypes(
     """
     if not (0 <= min_maf <= 0.5 and 0 <= max_missing <= 1):
         raise InputError(f"min_maf must be 0 to 0.5 and max_missing 0 to 1, not {min_maf} and {max_missing}")
-    if pcs is not None and not (isinstance(pcs, Integral) and 0 <= pcs <= MOST_PCS):
-        raise InputError(f"`pcs=` must be a whole number from 0 to {MOST_PCS}, not {pcs!r}")
+    pcs = checked_pcs(pcs)
     genotypes, offered = _read_joined(Path(path), pheno, target)
     if group in ("FID", "IID"):
         genotypes = replace(genotypes, people=genotypes.people.assign(**{group: genotypes.samples[group]}))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -15,11 +16,21 @@ MISSING = 3
 UNKNOWN_ALLELE = "0"
 BLOCK_BYTES = 1 << 20
 FINGERPRINT_VARIANTS = 200
+MOST_PCS = 50
 
 # Calls keep the two-bit codes of a PLINK bed file, which can so be read without conversion.
 _CODE_OF_COUNT = np.array([0b11, 0b10, 0b00, 0b01], np.uint8)
 _COUNT_OF_CODE = np.argsort(_CODE_OF_COUNT).astype(np.uint8)
 _COUNTS_OF_BYTE = _COUNT_OF_CODE[np.arange(256)[:, None] >> np.arange(0, 8, 2) & 3].view(np.uint32).ravel()
+_BYTE_OF_COUNTS = (
+    _CODE_OF_COUNT[np.arange(256)[:, None] >> np.arange(0, 8, 2) & 3] @ 4 ** np.arange(4)
+).astype(np.uint8)
+
+
+def checked_pcs(pcs: Any) -> int | None:
+    if pcs is not None and not (isinstance(pcs, Integral) and 0 <= int(pcs) <= MOST_PCS):
+        raise InputError(f"`pcs=` must be a whole number from 0 to {MOST_PCS}, not {pcs!r}")
+    return None if pcs is None else int(pcs)
 
 
 def packed_width(people: int) -> int:
@@ -43,7 +54,12 @@ def as_counts(numbers: np.ndarray) -> np.ndarray | None:
 
 def pack_counts(counts: np.ndarray) -> np.ndarray:
     """Pack allele counts shaped (variants, people). A missing call is `MISSING`, or -1."""
-    return _pack_codes(_CODE_OF_COUNT.take(counts))
+    return _BYTE_OF_COUNTS.take(_pack_codes(counts & MISSING))
+
+
+def levels_of_codes(low: np.ndarray, high: np.ndarray) -> list[np.ndarray]:
+    """From words of the codes' two bits, those of the people with 0, 1 and 2 copies."""
+    return [low & high, ~low & high, ~(low | high)]
 
 
 def _pack_codes(codes: np.ndarray) -> np.ndarray:
@@ -92,7 +108,7 @@ class Genotypes:
         return cls(calls, np.arange(len(variants)), np.arange(len(samples)), variants, samples, people)
 
     @classmethod
-    def from_counts(cls, counts: Any) -> Self:
+    def from_counts(cls, counts: Any, pcs: int | None = None) -> Self:
         """Pack a people-by-variants array or DataFrame of 0, 1, 2 and NaN. Allele "A" is counted, not "B"."""
         frame = pd.DataFrame(counts)
         levels = as_counts(frame.to_numpy(np.float32, na_value=np.nan))
@@ -105,7 +121,7 @@ class Genotypes:
             index=frame.columns,
         )
         samples = pd.DataFrame({"FID": "0", "IID": frame.index.astype(str)})
-        return cls.from_packed(pack_counts(levels), variants, samples)
+        return replace(cls.from_packed(pack_counts(levels), variants, samples), pcs=checked_pcs(pcs))
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -172,7 +188,7 @@ class Genotypes:
     def noting(self, *notes: str) -> Self:
         return replace(self, notes=(*self.notes, *notes))
 
-    def counts(self, block: slice = slice(None)) -> np.ndarray:
+    def counts(self, block: slice | np.ndarray = slice(None)) -> np.ndarray:
         """Allele counts as bytes shaped (variants, people), with `MISSING` for a missing call."""
         stored = _COUNTS_OF_BYTE.take(self.calls[self.stored_variants[block]]).view(np.uint8)
         return stored.take(self.stored_people, axis=1)
@@ -223,6 +239,11 @@ class Genotypes:
                 tally[block, MISSING] += _count_bits(low) - both
         tally[:, 2] = len(stored) - tally.sum(axis=1)
         return tally
+
+    def has_gaps(self) -> bool:
+        times = np.bincount(self.stored_people, minlength=4 * self.calls.shape[1])
+        mask = _pack_codes((times > 0)[None]).view(np.uint64)
+        return any((words & ~(words >> 1) & mask).any() for _, words in self._blocks())
 
     def _blocks(self) -> Iterator[tuple[slice, np.ndarray]]:
         step = max(1, BLOCK_BYTES // self.calls.shape[1])

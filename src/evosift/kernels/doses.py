@@ -1,9 +1,26 @@
-"""Planes of bits back to numbers, a block at a time, for matrix products."""
+"""Packed calls to planes of bits, and planes to numbers for matrix products."""
 
 import numpy as np
 
 from evosift.kernels.jit import kernel
 from evosift.kernels.simd_variants import WORD_BITS
+
+
+@kernel
+def gather_codes(calls: np.ndarray, people: np.ndarray, bits: np.ndarray) -> None:
+    """Write the low and the high bit of the code of each of `people`, as `bits[which, variant, word]`."""
+    # A byte's four codes are spread over words first, with the high bit in the upper half.
+    codes = np.empty(4 * calls.shape[1], np.uint64)
+    for variant in range(len(calls)):
+        for byte in range(calls.shape[1]):
+            for place in range(4):
+                code = np.uint64(calls[variant, byte] >> 2 * place)
+                codes[4 * byte + place] = (code & np.uint64(1)) | (code & np.uint64(2)) << np.uint64(31)
+        for word in range(bits.shape[2]):
+            both = np.uint64(0)
+            for bit in range(WORD_BITS):
+                both |= codes[np.uintp(people[WORD_BITS * word + bit])] << np.uint64(bit)
+            bits[0, variant, word], bits[1, variant, word] = both, both >> np.uint64(WORD_BITS)
 
 
 @kernel

@@ -10,27 +10,26 @@ into a row of 512 bits for each person. The rows of the people in each of the he
 column by column, with carry-save adders. A variant's commonest state is never summed, since the margins
 give it, so a pair reads about two fifths of the people and a triple a sixth.
 
-A table is indexed `[slot, moment, row, column, lane]`. Lanes are a group of sixteen variants of the block,
-and columns their levels. Rows are the head's states: for a pair of variants, four times the first's plus
-the second's.
+A table is indexed `[head, group, moment, row, column, lane]`. Lanes are a group of sixteen variants of the
+block, and columns their levels. Rows are the head's states: for a pair of variants, four times the first's
+plus the second's.
 """
 
 from typing import Any
 
 import numpy as np
 
-from evosift.kernels.bits import popcount
-from evosift.kernels.jit import inlined, kernel
+from evosift.kernels.jit import inlined, lean_kernel
 from evosift.kernels.simd_variants import (
     LANES,
     WORD_BITS,
     above,
+    append_places,
     as_floats,
     load,
     no_bits,
     smaller,
     store,
-    store_eight,
     zeros,
 )
 
@@ -38,18 +37,15 @@ KEEP, GATE, LINK, KIN = range(4)
 """What `scan_pairs` does with a table: keep it, try it at the gate, or test it for linkage or kinship."""
 STATES = 4
 LONGEST_RUN = 64
-"""In words. The rows of a run stay in the processor's cache while `HEADS_AT_ONCE` heads read them."""
-HEADS_AT_ONCE = 16
+"""In words. The rows of a run stay in the processor's cache while a batch of heads reads them."""
+PADDING = 16
+"""People are summed this many at a time."""
 
-# Counters have eight bits, and take eight people at a time.
-_MOST_PEOPLE = 248
+# Counters have eight bits.
+_MOST_PEOPLE = 240
 _TINY = 1e-3
 # Numba compiles a function again for each literal that it is passed.
 _index: Any = np.intp
-_SET_BITS = np.array(
-    [int.from_bytes(bytes(bit for bit in range(8) if byte >> bit & 1), "little") for byte in range(256)],
-    np.uint64,
-)
 
 
 def block_width(planes: int) -> int:
@@ -57,7 +53,7 @@ def block_width(planes: int) -> int:
     return WORD_BITS // planes * LANES
 
 
-@kernel
+@lean_kernel
 def scan_pairs(
     planes: np.ndarray,
     present: np.ndarray,
@@ -70,8 +66,9 @@ def scan_pairs(
     groups: np.ndarray,
     lane_scale: np.ndarray,
     lane_margins: np.ndarray,
+    heads_before: np.ndarray,
     job: int,
-    rising: bool,
+    lists: np.ndarray,
     rows: np.ndarray,
     people: np.ndarray,
     sums: np.ndarray,
@@ -79,58 +76,60 @@ def scan_pairs(
     tables: np.ndarray,
     passed: np.ndarray,
 ) -> None:
-    """Cross `heads` with `groups` of sixteen variants. Sets a bit a lane in `passed[group, head]`.
+    """Cross each of the `groups` of sixteen variants with its first `heads_before[group]` heads, at least.
 
-    If `rising`, both are in rising order, and groups that lie wholly before a head are skipped.
+    Sets a bit a lane in `passed[group, head]`. `lists[head, run, state]` is a start and a length in `people`.
     """
     levels, zero = planes.shape[1], _index(0)
-    size = WORD_BITS // levels
+    size, together = WORD_BITS // levels, len(sums) // STATES
+    # The heads' lists serve every block.
+    end = zero
     for block in range(0, len(groups), size):
         stop = min(block + size, len(groups))
-        count = _count_below(heads, groups[stop - 1, LANES - 1]) if rising else len(heads)
-        if count:
+        if heads_before[stop - 1]:
             _transpose(planes, groups, block, stop, rows)
-        for start in range(0, count, HEADS_AT_ONCE):
-            batch = min(HEADS_AT_ONCE, count - start)
+        for start in range(0, heads_before[stop - 1], together):
+            batch = min(together, heads_before[stop - 1] - start)
             for run in range(len(weights)):
-                for at in range(batch):
-                    head = heads[start + at]
+                for place in range(start, start + batch):
+                    head = heads[place]
                     for state in range(levels + 1):
                         if state != commonest[head]:
-                            listed = _list_people(
-                                planes, present, runs, run, head, state, head, state, people
-                            )
-                            _sum_rows(rows, people, listed, weights, run, sums, totals, STATES * at + state)
+                            if not block or place >= heads_before[block - 1]:
+                                listed = _list_people(
+                                    planes, present, runs, run, head, state, head, state, people[end:]
+                                )
+                                lists[place, run, state, 0], lists[place, run, state, 1] = end, listed
+                                end += listed + PADDING
+                            first, listed = lists[place, run, state, 0], lists[place, run, state, 1]
+                            cell = STATES * (place - start) + state
+                            _sum_rows(rows, people[first:], listed, weights, run, sums, totals, cell)
             for at in range(batch):
-                head = heads[start + at]
+                place, head = start + at, heads[start + at]
+                own = tables[place if job == KEEP else zero, block if job == KEEP else zero :]
+                _fill_rows(
+                    sums,
+                    totals,
+                    STATES * at,
+                    levels,
+                    commonest[head],
+                    lane_margins[block:stop],
+                    zero,
+                    own,
+                    zero,
+                    zero,
+                )
                 for group in range(block, stop):
-                    if rising and head >= groups[group, LANES - 1]:
-                        continue
-                    slot = group * len(heads) + start + at if job == KEEP else zero
-                    _fill_rows(
-                        sums,
-                        totals,
-                        STATES * at,
-                        group - block,
-                        levels,
-                        commonest[head],
-                        lane_margins,
-                        group,
-                        zero,
-                        tables,
-                        slot,
-                        zero,
-                    )
+                    table, share = own[np.uintp(group - block)], load(lane_scale, (group,)) * gate_scale[head]
                     if job == GATE:
-                        share = load(lane_scale, (group,)) * gate_scale[head]
-                        passed[group, start + at] = _passes(tables, 3, gate, share)
+                        passed[np.uintp(group), np.uintp(place)] = _passes(table, 3, gate, share)
                     elif job == LINK:
-                        passed[group, start + at] = _is_linked(tables, gate[0], gate[1])
+                        passed[group, place] = _is_linked(table, gate[0], gate[1])
                     elif job == KIN:
-                        passed[group, start + at] = _is_kin(tables, gate[0])
+                        passed[group, place] = _is_kin(table, gate[0])
 
 
-@kernel
+@lean_kernel
 def scan_triples(
     planes: np.ndarray,
     present: np.ndarray,
@@ -145,6 +144,8 @@ def scan_triples(
     lane_scale: np.ndarray,
     first_third: np.ndarray,
     second_third: np.ndarray,
+    firsts_before: np.ndarray,
+    seconds_before: np.ndarray,
     rows: np.ndarray,
     people: np.ndarray,
     sums: np.ndarray,
@@ -152,17 +153,18 @@ def scan_triples(
     tables: np.ndarray,
     passed: np.ndarray,
 ) -> None:
-    """Cross pairs with `groups`, given each member's tables. Sets `passed[group, first, second]`."""
-    levels, zero = planes.shape[1], _index(0)
-    size = WORD_BITS // levels
+    """The same for pairs as heads, given each member's tables. Sets `passed[group, first, second]`."""
+    levels = planes.shape[1]
+    size, together = WORD_BITS // levels, len(sums) // STATES**2
     for block in range(0, len(groups), size):
         stop = min(block + size, len(groups))
         _transpose(planes, groups, block, stop, rows)
-        for j in range(_count_below(seconds, groups[stop - 1, LANES - 1])):
-            second = seconds[j]
-            count = _count_below(firsts, second)
-            for start in range(0, count, HEADS_AT_ONCE):
-                batch = min(HEADS_AT_ONCE, count - start)
+        for j in range(seconds_before[stop - 1]):
+            second, skipped = seconds[j], _index(0)
+            while j >= seconds_before[block + skipped]:
+                skipped += 1
+            for start in range(0, firsts_before[j], together):
+                batch = min(together, firsts_before[j] - start)
                 for run in range(len(weights)):
                     for at in range(batch):
                         first = firsts[start + at]
@@ -176,38 +178,25 @@ def scan_triples(
                                     _sum_rows(rows, people, listed, weights, run, sums, totals, cell)
                 for at in range(batch):
                     i, first = start + at, firsts[start + at]
-                    for group in range(block, stop):
-                        if second >= groups[group, LANES - 1]:
-                            continue
-                        ik, jk = group * len(firsts) + i, group * len(seconds) + j
-                        for one in range(levels + 1):
-                            if one != commonest[first]:
-                                cell = STATES * (STATES * at + one)
-                                _fill_rows(
-                                    sums,
-                                    totals,
-                                    cell,
-                                    group - block,
-                                    levels,
-                                    commonest[second],
-                                    first_third,
-                                    ik,
-                                    one,
-                                    tables,
-                                    zero,
-                                    STATES * one,
-                                )
-                        _fill_commonest(second_third, jk, levels, commonest[first], tables)
+                    for one in range(levels + 1):
+                        if one != commonest[first]:
+                            cell, margins = STATES * (STATES * at + one), first_third[i, block:stop]
+                            _fill_rows(
+                                sums,
+                                totals,
+                                cell,
+                                levels,
+                                commonest[second],
+                                margins,
+                                one,
+                                tables,
+                                STATES * one,
+                                skipped,
+                            )
+                    _fill_commonest(second_third[j, block:stop], levels, commonest[first], tables, skipped)
+                    for group in range(block + skipped, stop):
                         share = load(lane_scale, (group,)) * (gate_scale[first] * gate_scale[second])
-                        passed[group, i, j] = _passes(tables, 9, gate, share)
-
-
-@inlined
-def _count_below(variants: np.ndarray, limit: int) -> int:
-    count = len(variants)
-    while count and variants[count - 1] >= limit:
-        count -= 1
-    return count
+                        passed[group, i, j] = _passes(tables[group - block], 9, gate, share)
 
 
 @inlined
@@ -258,11 +247,9 @@ def _list_people(
         bits = _in_state(planes, present, first, one, word)
         if second != first:
             bits &= _in_state(planes, present, second, other, word)
-        for bit in range(0, WORD_BITS, 8):
-            byte = np.uint64(bits >> bit & 255)
-            store_eight(people, count, _SET_BITS[byte], WORD_BITS * word + bit)
-            count += popcount(byte)
-    store_eight(people, count, 0, WORD_BITS * len(present))
+        count = append_places(people, count, bits, WORD_BITS * word)
+    for spare in range(PADDING):
+        people[np.uintp(count + spare)] = WORD_BITS * len(present)
     return count
 
 
@@ -290,6 +277,18 @@ def _add_two(ones: Any, rows: np.ndarray, people: np.ndarray, at: int) -> tuple[
 
 
 @inlined
+def _add_eight(ones: Any, twos: Any, fours: Any, rows: np.ndarray, people: np.ndarray, at: int) -> Any:
+    ones, left = _add_two(ones, rows, people, at)
+    ones, right = _add_two(ones, rows, people, at + 2)
+    twos, early = _carry_save(twos, left, right)
+    ones, left = _add_two(ones, rows, people, at + 4)
+    ones, right = _add_two(ones, rows, people, at + 6)
+    twos, late = _carry_save(twos, left, right)
+    fours, eights = _carry_save(fours, early, late)
+    return ones, twos, fours, eights
+
+
+@inlined
 def _sum_rows(
     rows: np.ndarray,
     people: np.ndarray,
@@ -308,15 +307,10 @@ def _sum_rows(
     for start in range(0, listed, _MOST_PEOPLE):
         # Each holds one binary digit of all 512 counts.
         d0 = d1 = d2 = d3 = d4 = d5 = d6 = d7 = no_bits()
-        for at in range(start, min(start + _MOST_PEOPLE, listed), 8):
-            d0, left = _add_two(d0, rows, people, at)
-            d0, right = _add_two(d0, rows, people, at + 2)
-            d1, fours = _carry_save(d1, left, right)
-            d0, left = _add_two(d0, rows, people, at + 4)
-            d0, right = _add_two(d0, rows, people, at + 6)
-            d1, carry = _carry_save(d1, left, right)
-            d2, carry = _carry_save(d2, fours, carry)
-            d3, carry = d3 ^ carry, d3 & carry
+        for at in range(start, min(start + _MOST_PEOPLE, listed), PADDING):
+            d0, d1, d2, left = _add_eight(d0, d1, d2, rows, people, at)
+            d0, d1, d2, right = _add_eight(d0, d1, d2, rows, people, at + 8)
+            d3, carry = _carry_save(d3, left, right)
             d4, carry = d4 ^ carry, d4 & carry
             d5, carry = d5 ^ carry, d5 & carry
             d6, d7 = d6 ^ carry, d7 ^ (d6 & carry)
@@ -341,60 +335,81 @@ def _fill_rows(
     sums: np.ndarray,
     totals: np.ndarray,
     cell: int,
-    group: int,
     levels: int,
     commonest: int,
     margins: np.ndarray,
-    margin_slot: int,
     margin_row: int,
     tables: np.ndarray,
-    slot: int,
     row: int,
+    skipped: int,
 ) -> None:
     """Write a row for each state of one variant. The commonest gets what the others leave of the margin."""
-    size = LANES if levels == 2 else WORD_BITS // 3
+    one, other = _index(commonest == 0), 2 - _index(commonest == 2)
     for moment in range(sums.shape[1]):
-        left = load(margins, (margin_slot, moment, margin_row, 0))
-        middle = load(margins, (margin_slot, moment, margin_row, 1))
-        right = load(margins, (margin_slot, moment, margin_row, 2))
-        for state in range(levels + 1):
-            if state != commonest:
-                at = cell + state
-                a, b = load(sums, (at, moment, group)), load(sums, (at, moment, size + group))
-                c = (
-                    totals[np.uintp(at), moment] - (a + b)
-                    if levels == 2
-                    else load(sums, (at, moment, 2 * size + group))
-                )
-                _store_row(tables, slot, moment, row + state, a, b, c)
-                left, middle, right = left - a, middle - b, right - c
-        _store_row(tables, slot, moment, row + commonest, left, middle, right)
+        for group in range(skipped, len(margins)):
+            a, b, c = _load_sums(sums, totals, cell + one, moment, group, levels)
+            _store_row(tables, group, moment, row + one, a, b, c)
+            x, y, z = _load_sums(sums, totals, cell + other, moment, group, levels)
+            _store_row(tables, group, moment, row + other, x, y, z)
+            a, b, c = a + x, b + y, c + z
+            if levels == 3:
+                x, y, z = _load_sums(sums, totals, cell + 3, moment, group, levels)
+                _store_row(tables, group, moment, row + 3, x, y, z)
+                a, b, c = a + x, b + y, c + z
+            x, y, z = _load_row(margins, group, moment, margin_row)
+            _store_row(tables, group, moment, row + commonest, x - a, y - b, z - c)
 
 
 @inlined
-def _store_row(tables: np.ndarray, slot: int, moment: int, row: int, a: Any, b: Any, c: Any) -> None:
-    store(tables, (slot, moment, row, 0), a)
-    store(tables, (slot, moment, row, 1), b)
-    store(tables, (slot, moment, row, 2), c)
+def _load_sums(sums: np.ndarray, totals: np.ndarray, cell: int, moment: int, group: int, levels: int) -> Any:
+    if levels == 3:
+        size = WORD_BITS // 3
+        return (
+            load(sums, (cell, moment, group)),
+            load(sums, (cell, moment, size + group)),
+            load(sums, (cell, moment, 2 * size + group)),
+        )
+    a, b = load(sums, (cell, moment, group)), load(sums, (cell, moment, WORD_BITS // 2 + group))
+    return a, b, totals[np.uintp(cell), np.uintp(moment)] - (a + b)
+
+
+@inlined
+def _load_row(tables: np.ndarray, group: int, moment: int, row: int) -> Any:
+    return (
+        load(tables, (group, moment, row, 0)),
+        load(tables, (group, moment, row, 1)),
+        load(tables, (group, moment, row, 2)),
+    )
+
+
+@inlined
+def _store_row(tables: np.ndarray, group: int, moment: int, row: int, a: Any, b: Any, c: Any) -> None:
+    store(tables, (group, moment, row, 0), a)
+    store(tables, (group, moment, row, 1), b)
+    store(tables, (group, moment, row, 2), c)
 
 
 @inlined
 def _fill_commonest(
-    second_third: np.ndarray, jk: int, levels: int, commonest: int, tables: np.ndarray
+    second_third: np.ndarray, levels: int, commonest: int, tables: np.ndarray, skipped: int
 ) -> None:
     """Write a triple's rows for the first member's commonest state."""
+    one, other = STATES * (commonest == 0), STATES * (2 - (commonest == 2))
     for moment in range(tables.shape[1]):
-        for other in range(3):
-            for column in range(3):
-                rest = load(second_third, (jk, moment, other, column))
-                for one in range(levels + 1):
-                    if one != commonest:
-                        rest -= load(tables, (0, moment, STATES * one + other, column))
-                store(tables, (0, moment, STATES * commonest + other, column), rest)
+        for group in range(skipped, len(second_third)):
+            for row in range(3):
+                for column in range(3):
+                    rest = load(tables, (group, moment, one + row, column)) + load(
+                        tables, (group, moment, other + row, column)
+                    )
+                    if levels == 3:
+                        rest += load(tables, (group, moment, 3 * STATES + row, column))
+                    whole = load(second_third, (group, moment, row, column))
+                    store(tables, (group, moment, STATES * commonest + row, column), whole - rest)
 
 
 @inlined
-def _passes(tables: np.ndarray, rows: int, gate: np.ndarray, share: Any) -> int:
+def _passes(table: np.ndarray, rows: int, gate: np.ndarray, share: Any) -> int:
     """Whether the cells explain enough of the scores beyond what rows and then columns do.
 
     That sum of squares is near chi-squared where nothing interacts. It must exceed `share` of a floor that
@@ -402,13 +417,13 @@ def _passes(tables: np.ndarray, rows: int, gate: np.ndarray, share: Any) -> int:
     who damp the smallest cells.
     """
     explained = zeros()
-    for moment in range(1, tables.shape[1]):
+    for moment in range(1, len(table)):
         left = middle = right = left_size = middle_size = right_size = zeros()
         for level in range(rows):
             row = level + level // 3
-            a, b, c = load(tables, (0, 0, row, 0)), load(tables, (0, 0, row, 1)), load(tables, (0, 0, row, 2))
-            x, y = load(tables, (0, moment, row, 0)), load(tables, (0, moment, row, 1))
-            z = load(tables, (0, moment, row, 2))
+            a, b, c = load(table, (0, row, 0)), load(table, (0, row, 1)), load(table, (0, row, 2))
+            x, y = load(table, (moment, row, 0)), load(table, (moment, row, 1))
+            z = load(table, (moment, row, 2))
             mean = (x + y + z) / (a + b + c + _TINY)
             x, y, z = x - a * mean, y - b * mean, z - c * mean
             explained += _squares(x, y, z, a + gate[2], b + gate[2], c + gate[2])
@@ -420,7 +435,7 @@ def _passes(tables: np.ndarray, rows: int, gate: np.ndarray, share: Any) -> int:
     # Most tables fail even the floor for one degree of freedom.
     passed = above(explained, share * (gate[0] + gate[1]))
     return (
-        passed & above(explained, share * (gate[0] + gate[1] * _freedom(tables, rows))) if passed else passed
+        passed & above(explained, share * (gate[0] + gate[1] * _freedom(table, rows))) if passed else passed
     )
 
 
@@ -431,24 +446,24 @@ def _squares(x: Any, y: Any, z: Any, a: Any, b: Any, c: Any) -> Any:
 
 
 @inlined
-def _freedom(tables: np.ndarray, rows: int) -> Any:
+def _freedom(table: np.ndarray, rows: int) -> Any:
     """Filled cells less filled rows and columns, plus one."""
     freedom = left = middle = right = zeros()
     for level in range(rows):
         row = level + level // 3
-        a, b, c = load(tables, (0, 0, row, 0)), load(tables, (0, 0, row, 1)), load(tables, (0, 0, row, 2))
+        a, b, c = load(table, (0, row, 0)), load(table, (0, row, 1)), load(table, (0, row, 2))
         freedom += smaller(a, 1) + smaller(b, 1) + smaller(c, 1) - smaller(a + b + c, 1)
         left, middle, right = left + a, middle + b, right + c
     return freedom - smaller(left, 1) - smaller(middle, 1) - smaller(right, 1) + 1
 
 
 @inlined
-def _is_linked(tables: np.ndarray, lowest_r2: float, fewest_people: float) -> int:
+def _is_linked(table: np.ndarray, lowest_r2: float, fewest_people: float) -> int:
     people = x = y = xx = xy = yy = zeros()
     for row in range(3):
         for column in range(3):
             # Centring on the middle level keeps the sums small enough for single precision.
-            count, one, other = load(tables, (0, 0, row, column)), row - 1, column - 1
+            count, one, other = load(table, (0, row, column)), row - 1, column - 1
             people, x, y = people + count, x + count * one, y + count * other
             xx, xy, yy = xx + count * (one * one), xy + count * (one * other), yy + count * (other * other)
     covariance = xy - x * y / people
@@ -457,12 +472,12 @@ def _is_linked(tables: np.ndarray, lowest_r2: float, fewest_people: float) -> in
 
 
 @inlined
-def _is_kin(tables: np.ndarray, lowest: float) -> int:
+def _is_kin(table: np.ndarray, lowest: float) -> int:
     """KING's robust kinship, where the planes are those of people and their bits are variants."""
     distance = first_mixed = second_mixed = zeros()
     for row in range(3):
-        first_mixed += load(tables, (0, 0, 1, row))
-        second_mixed += load(tables, (0, 0, row, 1))
+        first_mixed += load(table, (0, 1, row))
+        second_mixed += load(table, (0, row, 1))
         for column in range(3):
-            distance += load(tables, (0, 0, row, column)) * (row - column) ** 2
+            distance += load(table, (0, row, column)) * (row - column) ** 2
     return above(smaller(first_mixed, second_mixed) * (2 - 4 * lowest), distance)

@@ -14,7 +14,7 @@ MOST_SWEEPS = 500
 # Fitting stops when a sweep improves the statistic by less than about this.
 SETTLED = 1e-4
 LARGEST_SMALL_CELL_EXCESS = 0.3
-_TINY = 1e-100
+_TINY, _TINY_WEIGHT = 1e-100, 1e-6
 
 
 @kernel
@@ -25,6 +25,7 @@ def class_tests(
     splits: np.ndarray,
     segments: np.ndarray,
     rates: np.ndarray,
+    floors: np.ndarray,
     masks: np.ndarray,
     statistics: np.ndarray,
     freedoms: np.ndarray,
@@ -33,16 +34,26 @@ def class_tests(
     """Logistic models, offset by each risk group's class `rates`.
 
     `segments[class * groups + group]` is the first word of those people, and `splits[split, row, column]`
-    is a cell.
+    is a cell. A combination gets 0 at once if its score test is under the line `floors[combination]` in the
+    degrees of freedom.
     """
     groups, classes = rates.shape
     cells = len(masks)
     counts, fitted = np.empty((cells, groups, classes)), np.empty((cells, groups, classes))
     observed, expected = np.empty((cells, classes)), np.empty((cells, classes))
     members, sizes = np.empty((cells, groups)), np.empty(cells)
+    scratch = np.empty((3, cells))
     for at in range(len(combinations)):
         _cell_masks(planes, present, combinations, at, masks)
         people[at] = _count_classes(masks, segments, counts, observed, members, sizes)
+        freedom = _freedom(sizes, splits, 0)
+        if (
+            groups > 1
+            and _score(observed, members, rates, splits, scratch) < floors[at, 0] + floors[at, 1] * freedom
+        ):
+            for split in range(len(splits)):
+                statistics[at, split], freedoms[at, split] = 0.0, freedom * (classes - 1)
+            continue
         saturated = 0.0
         for split in range(-1, len(splits)):
             _fit_classes(observed, members, rates, splits, split, fitted, expected)
@@ -50,7 +61,7 @@ def class_tests(
             if split < 0:
                 saturated = likelihood
             else:
-                statistics[at, split] = 2 * (saturated - likelihood) / _small_cell_inflation(expected, sizes)
+                statistics[at, split] = 2 * (saturated - likelihood) / small_cell_inflation(expected, sizes)
                 freedoms[at, split] = _freedom(sizes, splits, split) * (classes - 1)
 
 
@@ -62,6 +73,7 @@ def number_tests(
     splits: np.ndarray,
     values: np.ndarray,
     spent: int,
+    _floors: np.ndarray,
     masks: np.ndarray,
     statistics: np.ndarray,
     freedoms: np.ndarray,
@@ -154,6 +166,24 @@ def _count_classes(
 
 
 @helper
+def _score(
+    observed: np.ndarray, members: np.ndarray, rates: np.ndarray, splits: np.ndarray, scratch: np.ndarray
+) -> float:
+    """Nearly the likelihood ratio of the first split, at a tenth of the cost."""
+    groups, classes = rates.shape
+    statistic = 0.0
+    for label in range(classes == 2, classes):
+        for cell in range(len(observed)):
+            surplus, variance = observed[cell, label], 0.0
+            for group in range(groups):
+                surplus -= members[cell, group] * rates[group, label]
+                variance += members[cell, group] * rates[group, label] * (1 - rates[group, label])
+            scratch[0, cell], scratch[1, cell] = surplus, variance
+        statistic += _beyond_additive(scratch, 0, scratch[1], splits, 0, scratch[2])
+    return statistic
+
+
+@helper
 def _fit_classes(
     observed: np.ndarray,
     members: np.ndarray,
@@ -219,8 +249,8 @@ def _log_likelihood(counts: np.ndarray, fitted: np.ndarray) -> float:
     return likelihood
 
 
-@helper
-def _small_cell_inflation(expected: np.ndarray, sizes: np.ndarray) -> float:
+@kernel
+def small_cell_inflation(expected: np.ndarray, sizes: np.ndarray) -> float:
     """Williams's factor, cell by cell: how much small expected counts swell the statistic."""
     classes = expected.shape[1]
     excess = filled = 0.0
@@ -243,7 +273,7 @@ def _beyond_additive(
     left = 0.0
     for cell in range(cells):
         rest[cell] = sums[scale, cell]
-        left += rest[cell] * rest[cell] / max(sizes[cell], 1.0)
+        left += rest[cell] * rest[cell] / max(sizes[cell], _TINY_WEIGHT)
     for _ in range(MOST_SWEEPS):
         gain = 0.0
         for side in range(2):
@@ -253,7 +283,7 @@ def _beyond_additive(
                 for step in range(size):
                     cell = _cell_of(splits, split, side, line, step)
                     amount, count = amount + rest[cell], count + sizes[cell]
-                mean = amount / max(count, 1.0)
+                mean = amount / max(count, _TINY_WEIGHT)
                 gain += amount * mean
                 for step in range(size):
                     cell = _cell_of(splits, split, side, line, step)

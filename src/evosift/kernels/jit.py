@@ -26,9 +26,9 @@ class _ForgivingCache(FunctionCache):
             super().save_overload(sig, data)
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, **options: Any) -> Function:
     """Compile on first call, release the GIL, and keep the machine code on disk where that is possible."""
-    compiled: Any = njit(nogil=True, error_model="numpy")(function)
+    compiled: Any = njit(nogil=True, error_model="numpy", **options)(function)
     # Numba refuses to cache when no folder is writable; the kernel then compiles in each process.
     with suppress(RuntimeError):
         compiled._cache = _ForgivingCache(function)
@@ -42,8 +42,13 @@ def helper(function: Function) -> Function:
     return compiled
 
 
+def lean_kernel(function: Function) -> Function:
+    """A kernel that counts no references to its arrays, so it slices them freely but cannot allocate."""
+    return kernel(function, _nrt=False)
+
+
 def inlined(function: Function) -> Function:
-    """A helper for an innermost loop. It counts no references to its arrays, so it cannot allocate any."""
+    """A helper for the innermost loops of a lean kernel."""
     options: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
     compiled: Any = njit(error_model="numpy", forceinline=True, **options)(function)
     return compiled

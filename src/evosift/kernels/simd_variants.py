@@ -21,7 +21,9 @@ WORD_BITS = 32
 
 _ALIGNMENT = 64
 _WORDS = ir.VectorType(ir.IntType(WORD_BITS), LANES)
+_EIGHT = ir.VectorType(ir.IntType(WORD_BITS), 8)
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
+_SET_BITS_FIRST = np.argsort(~np.arange(256)[:, None] >> np.arange(8) & 1, kind="stable")
 
 
 class _Vector(types.Type):
@@ -117,16 +119,24 @@ def _as_floats(_context: Any, _value: Any) -> Any:
 
 
 @intrinsic
-def _store_eight(_context: Any, array: Any, _at: Any, _bytes: Any, _base: Any) -> Any:
+def _append_places(_context: Any, array: Any, _count: Any, _word: Any, _base: Any) -> Any:
+    # A byte at a time, with no branch: eight places are written, and the next byte overwrites the spare.
     def generate(target: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        data, at, packed, base = arguments
-        wide = ir.VectorType(ir.IntType(32), 8)
-        values = builder.zext(builder.bitcast(packed, ir.VectorType(ir.IntType(8), 8)), wide)
-        place = builder.gep(target.make_array(array)(target, builder, data).data, [at])
-        values = builder.add(values, repeat(builder, base, 8))
-        builder.store(values, builder.bitcast(place, wide.as_pointer()), align=4)
+        data, count, word, base = arguments
+        data, base = target.make_array(array)(target, builder, data).data, repeat(builder, base, 8)
+        places = [_EIGHT(row.tolist()) for row in _SET_BITS_FIRST]
+        table = target.insert_unique_const(builder.module, ".set_bits", ir.Constant.literal_array(places))
+        for shift in range(0, WORD_BITS, 8):
+            byte = builder.and_(
+                builder.lshr(builder.zext(word, count.type), count.type(shift)), count.type(255)
+            )
+            values = builder.load(builder.gep(table, [count.type(0), byte]))
+            values = builder.add(builder.or_(values, _EIGHT(shift)), base)
+            builder.store(values, builder.bitcast(builder.gep(data, [count]), _EIGHT.as_pointer()), align=4)
+            count = builder.add(count, builder.ctpop(byte))
+        return count
 
-    return types.void(array, types.intp, types.uint64, types.uint32), generate
+    return types.intp(array, types.intp, types.uint32, types.uint32), generate
 
 
 @intrinsic
@@ -149,7 +159,9 @@ def _above(_context: Any, left: Any, right: Any) -> Any:
 
 def _define_operator(function: Any, instruction: str) -> None:
     def generate(target: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return getattr(builder, instruction)(*_as_vectors(target, builder, signature, arguments))
+        # A multiplication may fuse with an addition. That changes no count, and a score only in its last bit.
+        flags = ["contract"] if signature.return_type == _floats else []
+        return getattr(builder, instruction)(*_as_vectors(target, builder, signature, arguments), flags=flags)
 
     def result(left: Any, right: Any) -> Any:
         return next((kind for kind in (left, right) if isinstance(kind, _Vector)), None)
@@ -178,8 +190,9 @@ store: Any = _store
 zeros: Any = _zeros
 no_bits: Any = _no_bits
 as_floats: Any = _as_floats
-store_eight: Any = _store_eight
-"""`store_eight(array, at, word, base)`: write the bytes of a word, each plus `base`, as eight uint32."""
+append_places: Any = _append_places
+"""`append_places(array, count, word, base)`: write `base` plus the place of each set bit after the first
+`count` items, and return the new count. It spoils up to eight items beyond them."""
 smaller: Any = _smaller
 above: Any = _above
 """`above(left, right)`: a mask with a bit for each lane in which left is the greater."""

@@ -26,16 +26,20 @@ class Swept:
     tested: int
     tests: int
     interrupted: bool
+    unchecked: bool = False
+    """Whether the checking of the hits was cut short."""
 
     @property
     def partial(self) -> bool:
-        return self.tested < self.tests
+        return self.tested < self.tests or self.unchecked
 
     def summary(self, order: int) -> str:
         planned = counted(self.tests, NOUNS[order])
         if not self.partial:
             return f"Tested all {planned}."
         cause = "interrupted" if self.interrupted else "out of time"
+        if self.tested == self.tests:
+            return f"Partial result: {cause} while retesting the best of {planned}."
         return f"Partial result: {cause} after {self.tested:,} of {planned}."
 
 

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from math import comb, inf
 from numbers import Integral
 from os import PathLike
@@ -9,14 +10,15 @@ from time import monotonic
 from typing import Any
 
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from evosift.data.cohort.panel import Panel
 from evosift.errors import InputError
 from evosift.parallel import count_workers
 from evosift.scans.driver import seconds_per_test, sweep
 from evosift.scans.tiling import NOUNS
-from evosift.scans.variants.findings import distinct_findings, tabulate
 from evosift.scans.variants.inputs import prepare
+from evosift.scans.variants.results import Results
 from evosift.scans.variants.tiles import TILE_WORK, VariantScan
 
 MOST_RESULTS = 100_000
@@ -55,7 +57,8 @@ def scan(
     top
         How many findings to return.
     covariates
-        A table to adjust for, or names of columns of X. Genotypes bring their own.
+        A table to adjust for, or names of columns of X. Genotypes bring their own, and are also
+        adjusted for ancestry, sex and relatives.
     n_jobs
         Threads; -1 is all cores. Inside `with evosift.cluster(...)`, the cluster is used instead.
     max_time
@@ -72,8 +75,9 @@ def scan(
     pandas.DataFrame
         Best first: `feature_1`, `feature_2`..., `evidence` in bits after paying for all the tests (above 4.3
         is a finding), the unadjusted `p_value` of `chi_squared` on `df`, the `rows` used, and each member's
-        position and `stand_ins`. A scan that stopped early has a column `partial`. `attrs` holds `tests`,
-        `tested`, `partial`, `interrupted` and `notes`.
+        position and `stand_ins`. Genotypes add the neighbours that the test was `conditioned_on`, the
+        `effect` of one `cell`, and the `genotype_table`. A scan that stopped early has a column `partial`.
+        `attrs` holds `tests`, `tested`, `partial`, `interrupted`, `inflation`, `qq` and `notes`.
     """
     _check_settings(order, top, n_jobs, max_time)
     deadline = monotonic() + (inf if max_time is None else max_time)
@@ -101,8 +105,13 @@ def scan(
         progress=progress,
         announce=estimate,
     )
-    places = genotypes.variants.filter(["chromosome", "position"])
-    table = tabulate(distinct_findings(panel, swept.hits, top), places, order, swept.tests)
+    results = Results(given, panel, order, swept.tests)
+    try:
+        with threadpool_limits(1, "blas"):
+            swept = replace(swept, unchecked=not results.retest(swept.hits, top, deadline))
+    except KeyboardInterrupt:
+        swept = replace(swept, unchecked=True, interrupted=True)
+    table, summary = results.table(top), results.summary()
     if swept.partial:
         table["partial"] = True
         warnings.warn(swept.summary(order), PartialScanWarning, stacklevel=2)
@@ -111,7 +120,8 @@ def scan(
         "tested": swept.tested,
         "partial": swept.partial,
         "interrupted": swept.interrupted,
-        "notes": [*genotypes.notes, swept.summary(order)],
+        **summary,
+        "notes": [*genotypes.notes, *summary["notes"], swept.summary(order)],
     }
     return table
 

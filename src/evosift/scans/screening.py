@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import islice
 from math import comb, inf
 from os import PathLike
 from time import monotonic
@@ -9,14 +10,17 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import xlogy
+from scipy.special import kl_div
 
+from evosift.data.cohort.kinship import Relatives
 from evosift.data.cohort.panel import Panel
 from evosift.data.linkage import fill_gaps
-from evosift.io.genotypes import MISSING, Genotypes
+from evosift.io.genotypes import BLOCK_BYTES, Genotypes
 from evosift.scans.driver import Swept, sweep
 from evosift.scans.tiling import Coverage
 from evosift.scans.variants.findings import distinct_findings
+from evosift.scans.variants.regression import Regression
+from evosift.scans.variants.singles import Singles
 from evosift.scans.variants.sorted_outcome import SortedClasses
 from evosift.scans.variants.tiles import VariantScan, combination_work
 
@@ -68,6 +72,7 @@ class ScanPlan:
 def screen(
     genotypes: Genotypes,
     labels: np.ndarray,
+    design: np.ndarray | None = None,
     *,
     rng: np.random.Generator,
     n_jobs: int | None = None,
@@ -77,26 +82,26 @@ def screen(
 ) -> Shortlist:
     """Shortlist the strongest single variants and the members of the best pairs and triples.
 
-    `labels` are class codes. The scans are planned to take half of `max_time` at a nominal speed; if they
-    overrun it all, or Ctrl-C is pressed, the shortlist holds the best so far.
+    `labels` are class codes, and `design` any features by people to adjust for, the intercept first.
+    The scans are planned to take half of `max_time` at a nominal speed; if they overrun it all,
+    or Ctrl-C is pressed, the shortlist holds the best so far.
     """
     deadline = monotonic() + (inf if max_time is None else max_time)
     variants, labels = genotypes.shape[1], np.asarray(labels)
     if variants <= max(LONGEST_SHORTLIST, min(WHOLE_VARIANTS, WHOLE_CALLS / len(genotypes))):
         return Shortlist(fill_gaps(genotypes, rng))
-    outcome = SortedClasses.from_labels(labels)
-    tallies = np.stack([genotypes.tally(labels == label) for label in np.unique(labels)], axis=2)
-    ranking = np.argsort(-_single_strength(tallies[:, :MISSING]), kind="stable")
-    seconds = DEFAULT_SECONDS if max_time is None else SHARE_OF_MAX_TIME * max_time
-    plan = ScanPlan.within(seconds, genotypes.shape, tallies.shape[2], bool(tallies[:, MISSING].any()))
+    outcome = SortedClasses.from_design(labels, np.ones((1, len(labels))) if design is None else design)
+    panel = Panel.pack(genotypes, outcome.layout, n_jobs)
     # The strongest come first, so that they are the anchors, and are done first if time runs out.
-    panel = Panel.pack(genotypes.take_variants(ranking), outcome.layout, n_jobs)
-    chosen = [_unlinked_leaders(panel)]
+    ranking = np.argsort(-_single_strength(panel, outcome.rates), kind="stable")
+    seconds = DEFAULT_SECONDS if max_time is None else SHARE_OF_MAX_TIME * max_time
+    plan = ScanPlan.within(seconds, genotypes.shape, panel.moments, panel.has_gaps)
+    chosen = [_unlinked_leaders(panel, ranking[: 25 * SINGLES])]
     sweeps: dict[int, Swept] = {}
     orders = [2, 3] if plan.triples else [2]
     for order in orders:
         is_longest = order == orders[-1]
-        scan = VariantScan(panel, outcome, order, FINDINGS[order], plan.anchors)
+        scan = VariantScan(panel, outcome, order, FINDINGS[order], plan.anchors, priority=ranking)
         sweeps[order] = swept = sweep(
             scan,
             n_jobs=n_jobs,
@@ -104,13 +109,12 @@ def screen(
             checkpoint=scan.checkpoint(checkpoint if is_longest else None),
             progress=progress if is_longest else None,
         )
-        chosen += [
-            finding.hit["members"] for finding in distinct_findings(panel, swept.hits, FINDINGS[order])
-        ]
+        findings = islice(distinct_findings(panel, swept.hits), FINDINGS[order])
+        chosen += [finding.hit["members"] for finding in findings]
         if swept.partial or swept.interrupted:
             break
-    shortlist = genotypes.take_variants(np.unique(ranking[np.concatenate(chosen)]))
-    notes = _describe(sweeps, plan, variants, shortlist.shape[1])
+    shortlist = genotypes.take_variants(np.unique(np.concatenate(chosen)))
+    notes = _describe(sweeps, plan, variants, shortlist.shape[1], _inflation(panel, outcome))
     exhaustive = max([1, *(order for order, done in sweeps.items() if done.tested == comb(variants, order))])
     partial = swept.partial or swept.interrupted
     return Shortlist(
@@ -118,34 +122,40 @@ def screen(
     )
 
 
-def _single_strength(tallies: np.ndarray) -> np.ndarray:
-    """The log-likelihood ratio of each table of levels by classes."""
+def _single_strength(panel: Panel, rates: np.ndarray) -> np.ndarray:
+    """The log-likelihood ratio of each table of levels by classes, against the risk groups' `rates`."""
+    strengths, step = [], max(1, BLOCK_BYTES // panel.planes[0].nbytes)
+    for start in range(0, len(panel), step):
+        words = np.bitwise_count(panel.levels(np.arange(start, min(start + step, len(panel)))))
+        running = np.pad(words, [(0, 0), (0, 0), (1, 0)]).cumsum(axis=2, dtype=np.int32)
+        people = np.diff(running[..., panel.layout.segments]).reshape(-1, 3, *rates.T.shape)
+        observed, expected = people.sum(axis=3), people.sum(axis=2) @ rates + 1e-300
+        # Calls may be missing more often in one class.
+        expected *= observed.sum(axis=1, keepdims=True) / expected.sum(axis=1, keepdims=True)
+        strengths.append(kl_div(observed, expected + 1e-300).sum(axis=(1, 2)))
+    return np.concatenate(strengths)
 
-    def information(counts: np.ndarray) -> np.ndarray:
-        return xlogy(counts, counts).reshape(len(counts), -1).sum(axis=1)
 
-    by_level, by_class = tallies.sum(axis=2), tallies.sum(axis=1)
-    return (
-        information(tallies)
-        - information(by_level)
-        - information(by_class)
-        + information(by_level.sum(axis=1))
-    )
-
-
-def _unlinked_leaders(panel: Panel) -> np.ndarray:
+def _unlinked_leaders(panel: Panel, candidates: np.ndarray) -> np.ndarray:
     """The first variants that no earlier one stands in for, so that one locus cannot take every place."""
-    candidates = np.arange(min(len(panel), 25 * SINGLES))
     linked = panel.linked(candidates, candidates)
     leaders: list[int] = []
     for candidate in range(len(candidates)):
         if len(leaders) < SINGLES and not linked[candidate, leaders].any():
             leaders.append(candidate)
-    return np.array(leaders)
+    return candidates[leaders]
 
 
-def _describe(sweeps: dict[int, Swept], plan: ScanPlan, variants: int, kept: int) -> list[str]:
-    notes = [f"Tested each of the {variants:,} variants alone."]
+def _inflation(panel: Panel, outcome: SortedClasses) -> float | None:
+    strangers = Relatives.none(outcome.design.shape[1])
+    return Singles.test(panel, Regression(outcome.outcomes, outcome.design, strangers)).inflation
+
+
+def _describe(
+    sweeps: dict[int, Swept], plan: ScanPlan, variants: int, kept: int, inflation: float | None
+) -> list[str]:
+    inflated = "" if inflation is None else f"; the inflation factor is {inflation:.2f}"
+    notes = [f"Tested each of the {variants:,} variants alone{inflated}."]
     if plan.anchors < variants:
         notes.append(
             f"All {comb(variants, 2):,} pairs did not fit the time allowed, so only those with one of the "

@@ -20,7 +20,7 @@ from evosift.errors import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
-ROWS_SHOWN = 10
+ROWS_SHOWN, ROWS_IN_FULL = 10, 3
 PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 
 
@@ -56,7 +56,7 @@ def scan(
     out
         Write the findings to this CSV file.
     plot
-        Draw the findings in this PNG, SVG or PDF file.
+        Draw the findings, and a QQ plot, in this PNG, SVG or PDF file.
     max_time
         Stop after this many seconds with the best so far, as Ctrl-C does.
     """
@@ -145,6 +145,27 @@ def _report(table: "pd.DataFrame", out: Path | None, plot: Path | None, json: bo
 
 
 def _as_text(table: "pd.DataFrame") -> str:
-    shown = table.loc[:, (table != "").any()].drop(columns=["chi_squared", "df"])
+    """The ranking, then the effect and the genotypes of the first few findings."""
+    from evosift.scans.variants.effects import COLUMNS
+    from evosift.stats.evidence import THRESHOLD
+
+    hidden = ["chi_squared", "df", *COLUMNS, *table.filter(like="counted_")]
+    shown = table.loc[:, (table != "").any()].drop(columns=hidden, errors="ignore")
     formats = {"evidence": "{:.1f}".format, "p_value": "{:.1e}".format}
-    return shown.to_string(index=False, formatters=formats, max_colwidth=40)
+    parts = [shown.to_string(index=False, formatters=formats, max_colwidth=40)]
+    if "genotype_table" in table:
+        parts += [
+            _in_full(row) for _, row in table[table["evidence"] > THRESHOLD].head(ROWS_IN_FULL).iterrows()
+        ]
+    return "\n\n".join(parts)
+
+
+def _in_full(row: "pd.Series") -> str:
+    names, alleles = row.filter(like="feature_"), row.filter(like="counted_")
+    members = " / ".join(f"{name} {allele}" for name, allele in zip(names, alleles, strict=True))
+    lines: dict[str, list[str]] = {}
+    for cell in row["genotype_table"].split("; "):
+        lines.setdefault(cell.partition(":")[0][:-1], []).append(cell.ljust(24))
+    effect = f"{row['effect']:.3g} (95% interval {row['effect_low']:.3g} to {row['effect_high']:.3g})"
+    table = "\n".join("  " + " ".join(cells).rstrip() for cells in lines.values())
+    return f"Copies of {members}:\n{table}\n  {row['cell']} stands out most: {row['measure']} {effect}"

@@ -35,7 +35,11 @@ def principal_components(markers: Markers, unrelated: np.ndarray, count: int | N
     # The start is fixed, so that the components depend on the calls alone.
     start = np.random.default_rng(0).standard_normal((len(fitted), width), np.float32)
     axes = _iterated(panel, searched, start, fitted, SEARCH_PASSES)
-    axes = axes[:, _confirmed(panel, markers.kept[~in_first], axes)] if count is None else axes[:, :count]
+    axes = (
+        axes[:, _confirmed(panel, markers.kept[~in_first], axes, people)]
+        if count is None
+        else axes[:, :count]
+    )
     if not axes.shape[1]:
         return np.empty((0, people))
     axes = _iterated(panel, markers.kept, axes, fitted, REFINING_PASSES)
@@ -65,13 +69,14 @@ def _orthonormal(axes: np.ndarray, fitted: np.ndarray) -> np.ndarray:
     return result
 
 
-def _confirmed(panel: Panel, variants: np.ndarray, axes: np.ndarray) -> np.ndarray:
+def _confirmed(panel: Panel, variants: np.ndarray, axes: np.ndarray, people: int) -> np.ndarray:
     """Whether markers that had no part in the axes vary along each by more than chance."""
     loadings, own = [], np.zeros(len(axes))
     for _, block in panel.standardised(variants):
         loadings.append(block @ axes)
         own += np.einsum("ij,ij->j", block, block)
-    votes = np.minimum(np.vstack(loadings) ** 2 / (own @ axes**2 / len(variants) + 1e-12), LARGEST_VOTE)
+    expected = own @ axes**2 / len(variants) * people / (people - 1)
+    votes = np.minimum(np.vstack(loadings) ** 2 / (expected + 1e-12), LARGEST_VOTE)
     # The first two moments of chi-squared on one degree of freedom, so capped.
     capped = chdtrc(1, LARGEST_VOTE)
     mean = chdtr(3, LARGEST_VOTE) + LARGEST_VOTE * capped

@@ -131,7 +131,7 @@ def _transposed(genotypes: Genotypes) -> Genotypes:
     people, variants = genotypes.shape
     calls, step = np.empty((people, packed_width(variants)), np.uint8), 256
     for start in range(0, variants, step):
-        packed = pack_counts(genotypes.counts(slice(start, start + step)).T)
+        packed = pack_counts(genotypes.counts(slice(start, start + step)).T.copy())
         calls[:, start // 4 : (start + step) // 4] = packed
     return Genotypes.from_packed(
         calls, pd.DataFrame(index=range(people)), pd.DataFrame(index=range(variants))

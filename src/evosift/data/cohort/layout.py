@@ -1,6 +1,7 @@
 """The order of people along a plane of bits."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -42,6 +43,11 @@ class BitLayout:
         weights = np.ascontiguousarray(weights[np.searchsorted(segments, runs[:-1], side="right") - 1])
         present = np.packbits(slots != PADDING, bitorder="little").view(np.uint32)
         return cls(slots, present, segments, runs.astype(np.uint32), weights)
+
+    @cached_property
+    def slot_of(self) -> np.ndarray:
+        """Each person's bit."""
+        return np.argsort(self.slots)[np.count_nonzero(self.slots == PADDING) :]
 
     @classmethod
     def plain(cls, people: int) -> "BitLayout":

@@ -2,23 +2,38 @@
 
 import numpy as np
 from scipy.cluster.vq import kmeans, vq
+from scipy.special import chdtri
 
 from evosift.data.table import Table
 from evosift.errors import InputError
-from evosift.outcomes.kinds import read_outcome
-from evosift.search.baseline import Baseline
+from evosift.outcomes.base import Outcome
+from evosift.search.baseline import Baseline, fit_design
 
 RISK_GROUPS = 8
-_NOTHING_LEFT = "the covariates alone determine the outcome; leave out any that restates it or names people"
+SMALLEST_SPREAD = 0.2
+"""As a share of the mean."""
+UNEQUAL_SPREAD = 1e-3
+"""The p-value at which the covariates are taken to affect the spread."""
+_NOTHING_LEFT = (
+    "the covariates alone determine the outcome; leave out any that restates it or names people. "
+    "Genotypes add ancestry and sex to them, unless read with `pcs=0` and `ignore='sex'`"
+)
 
 
-def risk_groups(labels: np.ndarray, covariates: Table) -> tuple[np.ndarray, np.ndarray]:
+def covariate_design(covariates: Table | None, outcome: Outcome) -> np.ndarray:
+    """Features by people, the intercept first."""
+    if covariates is None:
+        return np.ones((1, len(outcome.values)))
+    return Baseline.fitting(covariates, outcome).design
+
+
+def risk_groups(outcome: Outcome, design: np.ndarray, must_vary: bool) -> tuple[np.ndarray, np.ndarray]:
     """Group people whom the covariates give similar class probabilities. Returns groups, and their rates."""
-    outcome = read_outcome(labels, "classes")
-    expected = Baseline.fitting(covariates, outcome).expected(outcome)
+    labels = outcome.values
+    expected = fit_design(design, outcome, np.ones(len(labels))).expected
     risks = np.vstack([1 - expected, expected]).T if outcome.channels == 1 else expected.T
     seen = np.eye(risks.shape[1])[labels]
-    if ((seen - risks) ** 2).mean() < 0.02 * seen.var(axis=0).mean():
+    if must_vary and ((seen - risks) ** 2).mean() < 0.02 * seen.var(axis=0).mean():
         raise InputError(_NOTHING_LEFT)
     centres = np.unique(risks.round(4), axis=0)
     if len(centres) > RISK_GROUPS:
@@ -28,11 +43,23 @@ def risk_groups(labels: np.ndarray, covariates: Table) -> tuple[np.ndarray, np.n
     return group_of, np.maximum(rates, 1e-9)
 
 
-def residuals(values: np.ndarray, covariates: Table) -> tuple[np.ndarray, int]:
+def residuals(values: np.ndarray, design: np.ndarray) -> tuple[np.ndarray, int]:
     """What least squares leaves of standardised values, and the degrees of freedom that it spent."""
-    design = Baseline.fitting(covariates, read_outcome(values, "number")).design.T
-    effects, _, rank, _ = np.linalg.lstsq(design, values)
-    rest = values - design @ effects
+    effects, _, rank, _ = np.linalg.lstsq(design.T, values)
+    rest = values - effects @ design
     if rest.std() < 1e-3:
         raise InputError(_NOTHING_LEFT)
     return rest, int(rank) - 1
+
+
+def evened(rest: np.ndarray, design: np.ndarray) -> np.ndarray:
+    """Residuals over their fitted spread, if Glejser's test finds that it depends on the covariates.
+
+    Otherwise the cells that belong to a population with a wide spread would stand out by chance.
+    """
+    sizes = np.abs(rest)
+    effects, _, rank, _ = np.linalg.lstsq(design.T, sizes)
+    spread = effects @ design
+    if rank < 2 or len(rest) * spread.var() <= chdtri(rank - 1, UNEQUAL_SPREAD) * sizes.var():
+        return rest
+    return rest / np.maximum(spread, SMALLEST_SPREAD * sizes.mean())

@@ -17,6 +17,8 @@ from evosift.io.cells.text import genotypes as ordered_letter_pairs
 from evosift.io.genotypes import MISSING, Genotypes, as_counts, evenly_spread, pack_counts
 from evosift.outcomes.base import Outcome
 from evosift.outcomes.kinds import as_series
+from evosift.outcomes.multiclass import of_classes
+from evosift.scans.variants.regression import Regression
 from evosift.scans.variants.sorted_outcome import SortedClasses, SortedOutcome, measured
 from evosift.wording import counted, named
 
@@ -27,8 +29,12 @@ MOST_CLASSES = 50
 @dataclass(frozen=True)
 class ScanInput:
     genotypes: Genotypes
+    has_calls: bool
+    """Whether the columns are variants."""
+    observed: Outcome
     outcome: SortedOutcome
     cohort: Cohort
+    regression: Regression
 
 
 def prepare(X: Any, y: Any, covariates: Any, n_jobs: int | None = None) -> ScanInput:
@@ -55,8 +61,23 @@ def prepare(X: Any, y: Any, covariates: Any, n_jobs: int | None = None) -> ScanI
     kept = np.flatnonzero(y.notna())[is_first]
     packed = packed.take(kept)
     cohort = survey(packed, others.columns, n_jobs) if has_calls else Cohort.plain(len(kept))
-    outcome = _sorted(dataset.outcome.take(is_first), _adjusted_for(others.iloc[kept], cohort))
-    return ScanInput(packed.noting(*notes, *cohort.notes), outcome, cohort)
+    observed, adjusted = (
+        _in_order(dataset.outcome.take(is_first), y),
+        _adjusted_for(others.iloc[kept], cohort),
+    )
+    outcome = _sorted(observed, adjusted)
+    regression = Regression(outcome.outcomes, outcome.design, cohort.relatives)
+    return ScanInput(packed.noting(*notes, *cohort.notes), has_calls, observed, outcome, cohort, regression)
+
+
+def _in_order(outcome: Outcome, y: pd.Series) -> Outcome:
+    """Ordered classes in their own order, so that effects are those on being a case, not a control."""
+    if outcome.classes is None or not getattr(y.dtype, "ordered", False):
+        return outcome
+    ranks = y.dtype.categories.get_indexer(outcome.classes).argsort(kind="stable")
+    return of_classes(
+        outcome.name, ranks.argsort()[outcome.values], tuple(outcome.classes[at] for at in ranks)
+    )
 
 
 def _adjusted_for(covariates: pd.DataFrame, cohort: Cohort) -> Table | None:

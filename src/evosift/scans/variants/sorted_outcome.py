@@ -9,13 +9,16 @@ from scipy.special import ndtri
 from evosift.data.cohort.layout import BitLayout
 from evosift.data.table import Table
 from evosift.kernels.interaction_tests import class_tests, number_tests
-from evosift.scans.variants.adjusting import residuals, risk_groups
+from evosift.outcomes.base import Outcome
+from evosift.outcomes.multiclass import of_classes
+from evosift.outcomes.numeric import NumericOutcome
+from evosift.scans.variants.adjusting import covariate_design, evened, residuals, risk_groups
 
 # The gate sees a measurement as this many steps, which keeps nine tenths of its variance.
 STEPS = 5
 SPREAD_LEFT_BY_TIES = 0.97
 # It sees risk groups as the fewest bands that add no more than this share to the variance of the residuals.
-BANDING_LOSS = 0.05
+BANDING_LOSS = 0.1
 
 
 @dataclass(frozen=True)
@@ -23,21 +26,30 @@ class SortedClasses:
     layout: BitLayout
     rates: np.ndarray
     """Each risk group's class probabilities under the covariates alone."""
+    outcomes: tuple[Outcome, ...]
+    design: np.ndarray
+    """The covariates, as features by people."""
 
     tests: ClassVar[Any] = staticmethod(class_tests)
     scales = 1
 
     @classmethod
     def from_labels(cls, labels: np.ndarray, covariates: Table | None = None) -> "SortedClasses":
-        labels = np.unique(labels, return_inverse=True)[1]
-        classes = labels.max() + 1
-        if covariates is None:
+        design = covariate_design(covariates, _as_classes(labels))
+        return cls.from_design(labels, design, must_vary=True)
+
+    @classmethod
+    def from_design(cls, labels: np.ndarray, design: np.ndarray, must_vary: bool = False) -> "SortedClasses":
+        """With `must_vary`, an outcome that the design all but determines is refused."""
+        outcome = _as_classes(labels)
+        labels, classes = outcome.values, outcome.values.max() + 1
+        if len(design) == 1:
             group_of, rates = np.zeros(len(labels), int), np.bincount(labels)[None] / len(labels)
         else:
-            group_of, rates = risk_groups(labels, covariates)
+            group_of, rates = risk_groups(outcome, design, must_vary)
         surprises = np.eye(classes)[:, None] - _banded(rates, np.bincount(group_of))
         scores = surprises.reshape(-1, classes)[:, 1:]
-        return cls(BitLayout.from_segments(labels * len(rates) + group_of, scores), rates)
+        return cls(BitLayout.from_segments(labels * len(rates) + group_of, scores), rates, (outcome,), design)
 
     @property
     def test_arguments(self) -> tuple[np.ndarray, np.ndarray]:
@@ -56,6 +68,7 @@ class SortedNumbers:
     values: np.ndarray
     spent: int
     """The degrees of freedom that the covariates took."""
+    design: np.ndarray
 
     tests: ClassVar[Any] = staticmethod(number_tests)
     scales = 2
@@ -64,20 +77,25 @@ class SortedNumbers:
     def from_values(cls, values: np.ndarray, covariates: Table | None = None) -> "SortedNumbers":
         clipped, ranked, spent = _without_far_outliers(values), ndtri(_mid_ranks(values)), 0
         clipped = (clipped - clipped.mean()) / clipped.std()
+        design = covariate_design(covariates, NumericOutcome("clipped", clipped))
         if covariates is not None:
-            clipped = residuals(clipped, covariates)[0]
+            clipped = residuals(clipped, design)[0]
             # What a strong covariate leaves can be skewed again, so it is ranked a second time.
-            ranked = ndtri(_mid_ranks(residuals(ranked, covariates)[0].round(9)))
-            ranked, spent = residuals(ranked, covariates)
+            ranked = ndtri(_mid_ranks(evened(residuals(ranked, design)[0], design).round(9)))
+            ranked, spent = residuals(ranked, design)
         step = np.floor(STEPS * _mid_ranks(ranked))
         step_of = np.unique(step, return_inverse=True)[1]
         means = np.bincount(step_of, ranked) / np.bincount(step_of)
         layout = BitLayout.from_segments(step_of, means[:, None])
-        return cls(layout, np.column_stack([clipped, ranked])[layout.slots], spent)
+        return cls(layout, np.column_stack([clipped, ranked])[layout.slots], spent, design)
 
     @property
     def test_arguments(self) -> tuple[np.ndarray, int]:
         return self.values, self.spent
+
+    @property
+    def outcomes(self) -> tuple[Outcome, ...]:
+        return tuple(NumericOutcome("scale", values) for values in self.values[self.layout.slot_of].T.copy())
 
 
 SortedOutcome = SortedClasses | SortedNumbers
@@ -89,6 +107,11 @@ def measured(values: np.ndarray, covariates: Table | None) -> SortedOutcome:
     if ndtri(ranks).std() < SPREAD_LEFT_BY_TIES * ndtri(_mid_ranks(np.arange(len(values)))).std():
         return SortedClasses.from_labels(np.floor(3 * ranks), covariates)
     return SortedNumbers.from_values(values, covariates)
+
+
+def _as_classes(labels: np.ndarray) -> Outcome:
+    classes, codes = np.unique(labels, return_inverse=True)
+    return of_classes("class", codes, tuple(range(len(classes))))
 
 
 def _banded(rates: np.ndarray, sizes: np.ndarray) -> np.ndarray:

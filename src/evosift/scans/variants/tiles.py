@@ -7,6 +7,7 @@ from itertools import pairwise
 from math import comb
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from scipy.special import chdtri
@@ -19,12 +20,14 @@ from evosift.stats.evidence import log_chi2_tail
 
 # Work is counted in pair-rows without gaps. A tile of this much takes well under a second on any processor.
 TILE_WORK = 3e10
-LONGEST_HEAD_EDGE = {2: 2048, 3: 64}
-MOST_BLOCKS = {2: 8, 3: 1}
+LONGEST_HEAD_EDGE = {2: 512, 3: 64}
+MOST_BLOCKS = {2: 16, 3: 1}
 # For each result wanted, the gate lets this many unrelated combinations through to the exact test.
 PASSES_PER_RESULT = {2: 20, 3: 50}
 FEWEST_RESULTS = 100
 SMALLEST_PASSING_SHARE = 2e-6
+# The gate sees the covariates coarsely. What passes only for that is under this share of its floor.
+SECOND_GATE = 0.6
 MOST_HITS = 200_000
 
 
@@ -43,13 +46,15 @@ def count_combinations(tile: Tile) -> int:
 
 @dataclass(frozen=True)
 class VariantScan(TiledScan):
-    """All combinations of `order` variants that hold one of the first `anchors`."""
+    """All combinations of `order` variants that hold one of the first `anchors` in the ranking."""
 
     panel: Panel
     outcome: SortedOutcome
     order: int
     top: int
     anchors: int
+    priority: np.ndarray | None = None
+    """The variants in the order in which they must be done. By default, any order that is quick."""
 
     @property
     def tests(self) -> int:
@@ -66,10 +71,19 @@ class VariantScan(TiledScan):
         width, longest = self.panel.block_width, LONGEST_HEAD_EDGE[self.order]
         heads = TILE_WORK / self.work_per_test / width
         # Even a small scan gets enough tiles to share among threads.
-        share = len(self.panel) / 8
-        edge = max(16, int(min(heads ** (1 / (self.order - 1)), np.clip(share, longest / 4, longest))))
-        blocks = np.clip(min(heads / edge ** (self.order - 1), share / width), 1, MOST_BLOCKS[self.order])
+        edge = int(np.clip(len(self.panel) / 8, longest / 4, longest))
+        edge = max(16, min(edge, self.panel.most_heads, int(heads ** (1 / (self.order - 1)))))
+        blocks = np.clip(
+            min(heads / edge ** (self.order - 1), len(self.panel) / 2 / width), 1, MOST_BLOCKS[self.order]
+        )
         return (*[edge] * (self.order - 1), int(blocks) * width)
+
+    @cached_property
+    def ranking(self) -> np.ndarray:
+        """The order in which tiles take the variants. Rare ones cost least as heads, so they go first."""
+        if self.priority is not None:
+            return self.priority
+        return np.argsort(-self.panel.margins[:, 0].max(axis=1), kind="stable")
 
     def tiles(self) -> Iterator[Tile]:
         return filter(count_combinations, self._tiles_from((), 0))
@@ -80,7 +94,9 @@ class VariantScan(TiledScan):
             return
         end, edge = len(self.panel) if spans else self.anchors, self.edges[len(spans)]
         # Spans are counted from the end, so that the only short one is the first, which few heads meet.
-        for start, stop in pairwise([lowest, *reversed(range(end, lowest, -edge))]):
+        bounds = list(pairwise([lowest, *reversed(range(end, lowest, -edge))]))
+        # If a scan is cut short, the common variants are the ones that could have shown something.
+        for start, stop in reversed(bounds) if self.priority is None else bounds:
             yield from self._tiles_from((*spans, range(start, stop)), start + 1)
 
     @property
@@ -104,14 +120,21 @@ class VariantScan(TiledScan):
 
     def checkpoint(self, path: str | PathLike[str] | None) -> Checkpoint | None:
         settings = np.array([self.order, self.pool, self.anchors, *self.edges])
-        identity = settings, self.panel.planes, self.panel.layout.slots, *self.outcome.test_arguments
+        identity = (
+            settings,
+            self.ranking,
+            self.panel.planes,
+            self.panel.layout.slots,
+            *self.outcome.test_arguments,
+        )
         return None if path is None else Checkpoint(Path(path), identity)
 
     def run(self, tile: Tile) -> np.ndarray:
         members = [np.arange(span.start, span.stop) for span in tile]
-        return self.best(self.test(self.panel.passing(members, self.gate)))
+        places = self.panel.passing(members, self.gate, self.ranking)
+        return self.best(self.test(np.sort(self.ranking[places], axis=1), SECOND_GATE * self.gate[:2]))
 
-    def test(self, combinations: np.ndarray) -> np.ndarray:
+    def test(self, combinations: np.ndarray, floor: Any = (-np.inf, 0)) -> np.ndarray:
         """Test combinations exactly. Each is held to the split and scale on which it adds least."""
         splits = _splits(self.order)
         shape = len(combinations), len(splits) * self.outcome.scales
@@ -119,7 +142,8 @@ class VariantScan(TiledScan):
         people = np.empty(len(combinations), np.int64)
         masks = np.empty((3**self.order, self.panel.planes.shape[2]), np.uint32)
         data = self.panel.planes, self.panel.layout.present, np.ascontiguousarray(combinations), splits
-        self.outcome.tests(*data, *self.outcome.test_arguments, masks, statistics, freedoms, people)
+        floors = np.outer(self.panel.gate_scale[combinations].prod(axis=1), floor).astype(float)
+        self.outcome.tests(*data, *self.outcome.test_arguments, floors, masks, statistics, freedoms, people)
         statistics = np.where(freedoms > 0, np.maximum(statistics, 0), 0)
         log_p = log_chi2_tail(statistics, freedoms)
         weakest = np.arange(len(combinations)), log_p.argmax(axis=1)
