@@ -37,6 +37,7 @@ nav:
   - Benchmarks:
       - benchmarks/overview.md
       - benchmarks/ordinary.md
+      - benchmarks/designs.md
       - benchmarks/rules.md
       - benchmarks/gametes.md
       - benchmarks/selector.md

@@ -175,7 +175,7 @@ def test_visits_without_an_identifier_count_as_one_person(rng, measurements):
     X = pd.DataFrame(rng.normal(size=(60, measurements)).round(2)[person]).assign(visit=np.tile(range(6), 60))
     model = fit(X, rng.integers(2, size=60)[person])
     assert model.features_ == []
-    assert ": 300." in model.fit_.notes[0]
+    assert "rows 2, 3, 4, 5 and 296 more" in model.fit_.notes[0]
 
 
 def test_columns_that_restate_one_another_do_not_make_rows_repeats(rng):
@@ -197,7 +197,7 @@ def test_rows_pasted_twice_add_no_evidence(rng):
     X, y = pd.DataFrame(rng.normal(size=(60, 400))), rng.integers(2, size=60)
     model = fit(pd.concat([X] * 4), np.tile(y, 4))
     assert model.features_ == []
-    assert "Rows that repeat an earlier row, in all or most columns: 180." in model.fit_.notes[0]
+    assert "equal in all or most columns: rows 61, 62, 63, 64 and 176 more." in model.fit_.notes[0]
 
 
 def test_people_who_give_the_same_few_answers_are_not_repeats(rng):

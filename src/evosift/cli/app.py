@@ -11,7 +11,7 @@ from typing import NoReturn
 from cyclopts import App, CycloptsError, Parameter
 
 from evosift.cli import commands
-from evosift.cli.flags import with_flags
+from evosift.cli.flags import one_name_each, with_flags
 from evosift.errors import InputError
 from evosift.version import __version__
 from evosift.wording import printable
@@ -39,7 +39,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         # A letter that the console's code page lacks is spelled out, as on standard error.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        build_app()(arguments, exit_on_error=False, print_error=False)
+        words = one_name_each(sys.argv[1:] if arguments is None else arguments)
+        build_app()(words, exit_on_error=False, print_error=False)
     except BrokenPipeError:
         # The reader, such as `head`, has left. Python would complain again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

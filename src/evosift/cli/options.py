@@ -32,15 +32,16 @@ Target = Annotated[str, Parameter(help="The column that holds the outcome.")]
 Group = Annotated[
     str | None, Parameter(help="The column that names the patient, or other unit, with several rows.")
 ]
-Ignore = Annotated[
-    tuple[str, ...], Parameter(help="A column to leave out. Repeat it for more.", show_default=False)
-]
+Ignore = Annotated[tuple[str, ...], Parameter(help="Columns to leave out.", show_default=False)]
 Adjust = Annotated[
     tuple[str, ...],
-    Parameter(
-        help="A covariate, such as age or site: find what adds to it. Repeat it for more.", show_default=False
-    ),
+    Parameter(help="Covariates, such as age or site: find what adds to them.", show_default=False),
 ]
+Use = Annotated[
+    tuple[str, ...],
+    Parameter(help="Columns to search though they look like identifiers.", show_default=False),
+]
+Only = Annotated[tuple[str, ...], Parameter(help="Search these columns and no others.", show_default=False)]
 Seed = Annotated[
     int,
     Parameter(help="The same seed gives the same result.", validator=validators.Number(gte=0, lt=2**32)),

@@ -1,5 +1,6 @@
 """Noticing that a table has several rows for each patient when nobody said so."""
 
+import re
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
@@ -20,20 +21,21 @@ _STEPS_ALLOWED = 3
 
 
 def refuse_hidden_groups(
-    table: Table, outcome: Outcome, repeats: np.ndarray | None, covariates: Sequence[Hashable] = ()
+    table: Table, outcome: Outcome, repeats: np.ndarray | None, explained: Sequence[Hashable] = ()
 ) -> None:
-    """Stop at a column that looks like a repeated identifier which the outcome follows."""
+    """Stop at what looks like a repeated identifier that the outcome follows, unless it is `explained`."""
     # Rows pasted in twice are already kept together, and would make any identifier look repeated.
     rows = slice(None) if repeats is None else np.sort(np.unique(repeats, return_index=True)[1])
     table, y = Table(table.columns, table.values[:, rows]), outcome.summary()[1][rows]
     is_whole = ((table.values == np.round(table.values)) | np.isnan(table.values)).all(axis=1)
     for position in np.flatnonzero(is_whole):
         column = table.columns[position]
-        if column.name not in covariates and _is_followed_identifier(table, column, y.astype(float)):
+        if column.name not in explained and _is_followed_identifier(table, column, y.astype(float)):
             raise InputError(
                 f"column {column.name!r} looks like an identifier with several rows each, and "
                 f"{outcome.name!r} follows it, which would inflate the result: name it with `groups=` "
-                "to keep its rows together, or drop the column from X if the rows are independent"
+                "to keep its rows together; if the rows are independent, search it with `use=` "
+                "or drop the column from X"
             )
 
 
@@ -42,17 +44,19 @@ def _is_followed_identifier(table: Table, column: Column, y: np.ndarray) -> bool
         return False
     values = table[column.name]
     sizes = np.unique(values[~np.isnan(values)], return_counts=True)[1]
-    if names_a_person(column.name):
+    # A few plain words under a name such as `animal` are kinds, not individuals.
+    are_kinds = (
+        len(sizes) < _FEWEST_UNNAMED and column.is_text and not re.search(r"\d", "".join(column.levels))
+    )
+    if names_a_person(column.name) and not are_kinds:
         return len(sizes) >= _FEWEST_NAMED and _agreement(values, y) > 0
     if len(sizes) < _FEWEST_UNNAMED or sizes[sizes > 1].sum() < table.rows / 2:
         return False
-    signs = [
-        names_a_key(column.name),
-        sizes.mean() <= _MOST_VISITS,
-        # Categories fill up by chance; visits are planned, so their numbers vary less than Poisson's.
-        chdtrc(len(sizes) - 1, len(sizes) * sizes.var() / sizes.mean()) > 1 - _CHANCE**2,
-        np.count_nonzero(np.diff(values[~np.isnan(values)])) < 1.1 * len(sizes),
-    ]
+    # Categories fill up by chance. Visits are planned, so their numbers vary less than Poisson's, or they are
+    # filed together; but so are an experiment's treatments, and the two count as one sign.
+    is_even = chdtrc(len(sizes) - 1, len(sizes) * sizes.var() / sizes.mean()) > 1 - _CHANCE**2
+    is_sorted = np.count_nonzero(np.diff(values[~np.isnan(values)])) < 1.1 * len(sizes)
+    signs = [names_a_key(column.name), sizes.mean() <= _MOST_VISITS, is_even or is_sorted]
     if not any(signs) or not _agreement(values, y):
         return False
     is_number = column.kind == "number"

@@ -8,20 +8,22 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from evosift.data.table import Table
+from evosift.stats.variance import MeanSquares
 
 _CHANCE = 1e-3
 """A repeat is a copy if fewer rows than this would equal it were the columns independent."""
+_SPARSE, _EXCESS = 0.5, 3
 _FEWEST_GROUPS = 20
 _MEASUREMENTS_TRIED = 6
 _MOST_PAIRS = _MOST_COLUMNS = 2000
 
 
-def repeat_groups(table: Table) -> np.ndarray | None:
+def repeat_groups(table: Table, y: np.ndarray) -> np.ndarray | None:
     """A group number for each row, shared by copies; None if there are none.
 
     Copies are equal in every column, or in so many that they must be one person: visits that share their
     baseline measurements, say. With few columns and few answers, different people give the same row, and
-    that is left alone.
+    that is left alone, unless the outcome `y` gives the copying away.
     """
     if not table.columns:
         return None
@@ -30,12 +32,12 @@ def repeat_groups(table: Table) -> np.ndarray | None:
     for suspected in _suspected_groupings(table, halves):
         if (shared := _shared_columns(table, suspected)) is not None:
             return pd.factorize(_fingerprints(table.values[shared], 0))[0]
-    return _copies(table.values, halves[0] + halves[1])
+    return _copies(table.values, halves[0] + halves[1], y)
 
 
-def copy_groups(table: Table) -> np.ndarray | None:
+def copy_groups(table: Table, y: np.ndarray) -> np.ndarray | None:
     """The same for copies that are equal in every column."""
-    return _copies(table.values, _fingerprints(table.values, 0))
+    return _copies(table.values, _fingerprints(table.values, 0), y)
 
 
 def merge_groups(first: np.ndarray | None, second: np.ndarray | None) -> np.ndarray | None:
@@ -48,7 +50,7 @@ def merge_groups(first: np.ndarray | None, second: np.ndarray | None) -> np.ndar
     return _numbered(connected_components(links, directed=False)[1][given[0]])
 
 
-def _copies(values: np.ndarray, fingerprints: np.ndarray) -> np.ndarray | None:
+def _copies(values: np.ndarray, fingerprints: np.ndarray, y: np.ndarray) -> np.ndarray | None:
     _, first, group, sizes = np.unique(
         fingerprints, return_index=True, return_inverse=True, return_counts=True
     )
@@ -64,6 +66,12 @@ def _copies(values: np.ndarray, fingerprints: np.ndarray) -> np.ndarray | None:
     # A whole table pasted again makes every count a multiple of the copies, however narrow it is.
     if repeated.all() and len(first) >= 30 and np.gcd.reduce(sizes) > 1 and sizes.min() <= 3:
         is_copy[:] = True
+    # Where most possible rows never occur, rows that repeat far beyond chance and agree in their outcome were
+    # drawn again.
+    density, surplus = np.exp(np.median(log_expected)), len(group) / len(first) - 1
+    if len(first) >= _FEWEST_GROUPS and density < _SPARSE and surplus > _EXCESS * density / 2:
+        squares = MeanSquares.of((y - y.mean()) / (y.std() + 1e-300), group)
+        is_copy |= squares.p_value < _CHANCE**2 and squares.correlation > 0.5
     if not is_copy.any():
         return None
     return pd.factorize(np.where(is_copy[group], first[group], np.arange(len(group))))[0]

@@ -1,7 +1,7 @@
 """Columns that must not be searched, because they name rows rather than describe them."""
 
 import re
-from collections.abc import Hashable, Mapping
+from collections.abc import Collection, Hashable, Mapping
 
 import numpy as np
 
@@ -29,8 +29,8 @@ def names_a_key(name: Hashable) -> bool:
     return bool(_NAMES_A_KEY.search(str(name)))
 
 
-def unusable_columns(table: Table) -> dict[Hashable, str]:
-    """The reason for leaving out each such column."""
+def unusable_columns(table: Table, vouched: Collection[Hashable] = ()) -> dict[Hashable, str]:
+    """The reason for leaving out each such column. One that is `vouched` for need only vary."""
     ordered = np.sort(table.values, axis=1)
     present = table.rows - np.isnan(ordered).sum(axis=1)
     distinct = (ordered[:, 1:] > ordered[:, :-1]).sum(axis=1) + (present > 0)
@@ -41,6 +41,8 @@ def unusable_columns(table: Table) -> dict[Hashable, str]:
     reasons = {}
     for position in np.flatnonzero(suspects):
         column, values = table.columns[position], table.values[position]
+        if column.name in vouched and distinct[position] > 1 and len(column.levels) <= MAX_LEVELS:
+            continue
         if reason := _reason(column, values[~np.isnan(values)], distinct[position], table.rows):
             reasons[column.name] = reason
     return reasons
@@ -85,9 +87,13 @@ def _numbers_rows(name: Hashable, values: np.ndarray, distinct: int) -> bool:
     # Counting up by one, perhaps starting again where files were joined.
     if np.mean(np.abs(moves) == 1) > 0.9 and abs(np.sign(moves).mean()) > 0.9:
         return True
-    # Measurements that fill a grid this closely would repeat by chance; a numbering does not.
+    # Measurements that fill a grid this closely would repeat by chance. A designed grid has wider steps.
     steps, is_in_row_order = np.diff(np.unique(values)), abs(np.sign(moves).mean()) > 0.98
-    return distinct >= 0.98 * len(values) and np.median(steps) <= steps.min() * (10 if is_in_row_order else 1)
+    return (
+        distinct >= 0.98 * len(values)
+        and steps.min() == 1
+        and np.median(steps) <= (10 if is_in_row_order else 1)
+    )
 
 
 def _letters(name: Hashable) -> str:

@@ -90,7 +90,11 @@ def make_prover(
 ) -> Prover:
     catalogue = Catalogue(Conditions(Binned.from_table(table), dataset.searched_columns))
     fitter, features = make_fitter(dataset, baseline), catalogue.basis.features
-    fitter.sampling = replace(fitter.sampling, probes=features[:: len(features) // _PROBES + 1])
+    fitter.sampling = replace(
+        fitter.sampling,
+        probes=features[:: len(features) // _PROBES + 1],
+        is_serial=dataset.periods is not None,
+    )
     return Prover(
         TermSearch(catalogue, fitter, request.max_conditions, request.budget, rng, record, request.evolves)
     )
@@ -181,10 +185,4 @@ def _describe(term: Proposal, table: Table) -> str:
 
 
 def _notes(dataset: Dataset) -> tuple[str, ...]:
-    notes = left_out_notes(dataset.left_out)
-    if dataset.repeats is not None:
-        copies = len(dataset) - dataset.repeats.max() - 1
-        notes.append(
-            f"Rows that repeat an earlier row, in all or most columns: {copies:,}. They count as groups."
-        )
-    return (*dataset.notes, *notes, *dataset.outcome.notes())
+    return (*dataset.notes, *left_out_notes(dataset.left_out), *dataset.outcome.notes())

@@ -90,17 +90,21 @@ class _RuleModel(BaseEstimator):
         groups: Any = None,
         sample_weight: Any = None,
         *,
+        counts: Any = None,
         progress: Progress | None = None,
     ) -> Self:
         """Search X, as it is, for a model of y. Rows are paired by position.
 
         Rows with the same value in `groups`, such as one patient's visits, are not taken to be independent.
+        `counts` says how many people each row stands for.
         A scan of packed genotypes, which can be long, calls `progress(done, total)`.
         """
         check_parameters(self)
         _check_shape(X)
         y = as_series(self._checked_outcome(y), str(getattr(y, "name", None) or "outcome"))
-        dataset = Dataset.checked(X, y, groups, sample_weight, task=self._task, covariates=self.covariates)
+        dataset = Dataset.checked(
+            X, y, groups, sample_weight, task=self._task, covariates=self.covariates, counts=counts
+        )
         return self._fit_and_describe(dataset.prepared(), progress)
 
     def _fit_and_describe(self, dataset: Dataset, progress: Progress | None) -> Self:

@@ -46,6 +46,16 @@ def match_names(wanted: Iterable[Hashable], present: Sequence[Hashable]) -> list
     return [exact[name] if name in exact else loose.get(name_key(name)) for name in wanted]
 
 
+def separated(wanted: Iterable[Hashable], present: Sequence[Hashable]) -> list[Hashable]:
+    """`a,b` names two columns, unless a column has that very name."""
+    wanted = list(wanted)
+    return [
+        part
+        for name, place in zip(wanted, match_names(wanted, present), strict=True)
+        for part in (name.split(",") if place is None and isinstance(name, str) else [name])
+    ]
+
+
 def find_columns(wanted: Iterable[Hashable], present: Sequence[Hashable]) -> list[int]:
     """As `match_names`, but an absent name is refused with a suggestion."""
     wanted = list(wanted)

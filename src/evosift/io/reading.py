@@ -9,7 +9,7 @@ import pandas as pd
 from evosift.errors import InputError
 from evosift.io.cells.notation import Expected, Kind, Notation
 from evosift.io.formats.tables import open_table
-from evosift.io.names import find_columns, match_names, refuse_repeated
+from evosift.io.names import find_columns, match_names, refuse_repeated, separated
 from evosift.io.records import refuse_split_records
 from evosift.io.settings import ReadOptions
 from evosift.wording import counted, quoted
@@ -92,7 +92,7 @@ def read_with_notations(
     """`read_table`, and how each column was written, which a model of the table should keep."""
     with open_table(path, settings, [] if target is None else [target]) as table:
         kinds: dict[str, Kind | None] = {} if target is None else {target: None}
-        kinds |= dict.fromkeys(text, "verbatim")
+        kinds |= dict.fromkeys(map(str, separated(text, table.names)), "verbatim")
         kinds |= {} if group is None else {group: "answers"}
         places = zip(match_names(kinds, table.names), kinds.values(), strict=True)
         expected = {place: Expected(kind) for place, kind in places if place is not None}
@@ -119,7 +119,7 @@ def split_table(
     """
     names = list(frame.columns)
     roles = find_columns([target] if group is None else [target, group], names)
-    ignored = find_columns(ignore, names)
+    ignored = find_columns(separated(ignore, names), names)
     repeated = [*frame.attrs.get("repeated_names", ()), *frame.columns[frame.columns.duplicated()]]
     for place in roles:
         refuse_repeated(names[place], repeated)

@@ -8,6 +8,7 @@ in spread or move together within groups (a sandwich variance, with Satterthwait
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import chdtri, fdtrc, gammaln
@@ -35,6 +36,17 @@ class Sampling:
     """Whether the outcome never varies within a group, so that only whole groups can be compared."""
     probes: np.ndarray | None = None
     """Some of the table's columns. Together they show whether rows move together within groups."""
+    is_serial: bool = False
+    """Whether the groups are stretches of time, in which rows are never exchangeable."""
+
+
+class _Direction(NamedTuple):
+    """The combination of some features that fits the residuals best."""
+
+    multipliers: np.ndarray
+    fitted: np.ndarray
+    axes: np.ndarray
+    """What the features add to the model, as orthonormal combinations by rows."""
 
 
 class NullModel:
@@ -101,8 +113,8 @@ class ChannelTest:
 
     def test(self, features: np.ndarray) -> tuple[float, int]:
         """The chi-squared statistic that has the right tail, and its degrees of freedom."""
-        multipliers, fitted, rank = self._best_direction(features)
-        score = float(multipliers @ self._residuals)
+        multipliers, fitted, axes = self._best_direction(features)
+        score, rank = float(multipliers @ self._residuals), len(axes)
         if not rank or score <= 0:
             return 0.0, rank
         if self._is_known:
@@ -116,7 +128,7 @@ class ChannelTest:
         statistic = _as_chi2(degrees * share / max(1 - share, 1e-300), degrees, rank)
         # Student's tail has no floor, but a few units with a class each can be separated by luck.
         statistic = statistic if self._is_smooth else min(statistic, corrected)
-        robust, robust_degrees, excess = self._sandwich(multipliers, left, variance, rank)
+        robust, robust_degrees, excess = self._sandwich(multipliers, left, variance, axes)
         if excess > _CLEAR_EXCESS or self._needs_sandwich:
             statistic = min(statistic, _as_chi2(score**2 / robust, robust_degrees, rank))
         return statistic, rank
@@ -139,8 +151,7 @@ class ChannelTest:
             return groups.spread(groups.sums(features * self._variances) / self._total_variances)
         return self._intercepts.absorb(features, self._variances)
 
-    def _best_direction(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
-        """The combination of the features that fits best: its multipliers and values, and their rank."""
+    def _best_direction(self, features: np.ndarray) -> _Direction:
         new = features - features @ self._weighted.T @ self._inverse @ self._design
         multipliers, scale = (
             self._multipliers(new),
@@ -152,7 +163,9 @@ class ChannelTest:
             information[information > _ALIASED],
         )
         coefficients = axes @ (multipliers @ self._residuals @ axes / information)
-        return coefficients @ multipliers, coefficients @ new, len(information)
+        return _Direction(
+            coefficients @ multipliers, coefficients @ new, (axes / np.sqrt(information)).T @ new
+        )
 
     @cached_property
     def _dispersion(self) -> float:
@@ -191,7 +204,7 @@ class ChannelTest:
         return within, means**2 * self._total_variances
 
     def _sandwich(
-        self, multipliers: np.ndarray, left: np.ndarray, variance: float, rank: int
+        self, multipliers: np.ndarray, left: np.ndarray, variance: float, axes: np.ndarray
     ) -> tuple[float, float, float]:
         """The variance by the units' totals, its degrees of freedom, and its excess in standard errors."""
         totals = multipliers * left
@@ -203,26 +216,32 @@ class ChannelTest:
         robust = float((totals**2 / np.maximum(1 - shares, 1e-6)).sum()) + 1e-300
         if self._groups:
             excess = (robust / variance - 1) / np.sqrt(2 * shares @ shares)
+            if self._sampling.is_serial:
+                # A stretch in which a series moves far is one in which it trends, and so weighs twice over.
+                shares = shares**1.5 / (shares**1.5).sum()
         else:
-            # Breusch and Pagan's test. The root lets more rows speak where a few carry the feature.
-            sizes, spreads = np.sqrt(shares), left**2 / self._variances / np.maximum(1 - shares, 1e-6)
-            sizes = sizes / sizes.sum() - 1 / len(sizes)
-            excess = sizes @ spreads / (spreads.mean() + 1e-300) / np.sqrt(2 * sizes @ sizes + 1e-4)
-        return robust, max(1 / (shares @ shares) - rank, 0.01), float(excess)
+            # A table's small cells hide their own spread, which the other rows of high leverage then show.
+            leverages = np.einsum("ij,ij->j", axes, axes) * self._variances
+            spreads = left**2 / self._variances / np.maximum(1 - leverages, 1e-6)
+            excess = max(_spread_excess(sizes, spreads) for sizes in (shares, leverages)[: len(axes)])
+        return robust, max(1 / (shares @ shares) - len(axes), 0.01), float(excess)
 
     @cached_property
     def _needs_sandwich(self) -> bool:
         """A few groups cannot show that one column moves with the outcome in them, but all columns can."""
-        if self._is_weighted or (self._groups and len(self._totals) >= _MANY_GROUPS):
+        if (
+            self._is_weighted
+            or self._sampling.is_serial
+            or (self._groups and len(self._totals) >= _MANY_GROUPS)
+        ):
             return True
         excesses = []
         for probe in self._sampling.probes if self._groups and self._sampling.probes is not None else ():
-            multipliers, fitted, rank = self._best_direction(probe[None].astype(float))
-            if rank and multipliers.any():
+            multipliers, fitted, axes = self._best_direction(probe[None].astype(float))
+            if len(axes) and multipliers.any():
                 left = self._residuals - self._variances * fitted
-                excesses.append(
-                    self._sandwich(multipliers, left, self._model_variance(multipliers, left, 1)[0], 1)[2]
-                )
+                variance = self._model_variance(multipliers, left, 1)[0]
+                excesses.append(self._sandwich(multipliers, left, variance, axes)[2])
         return sum(excesses) > _CLEAR_EXCESS * np.sqrt(len(excesses))
 
 
@@ -230,6 +249,13 @@ def arrangement_bits(values: np.ndarray) -> float:
     """No test can beat luck at guessing the exact order of the values, which matters for a few tied ones."""
     counts = np.unique(values, return_counts=True)[1]
     return float((gammaln(len(values) + 1) - gammaln(counts + 1).sum()) / np.log(2))
+
+
+def _spread_excess(shares: np.ndarray, spreads: np.ndarray) -> float:
+    """Breusch and Pagan's z. The root lets more rows speak where a few have most of the shares."""
+    sizes = np.sqrt(shares)
+    sizes = sizes / sizes.sum() - 1 / len(sizes)
+    return float(sizes @ spreads / (spreads.mean() + 1e-300) / np.sqrt(2 * sizes @ sizes + 1e-4))
 
 
 def _as_chi2(statistic: float, degrees: float, rank: int) -> float:

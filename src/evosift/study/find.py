@@ -31,7 +31,10 @@ def find(
     groups: Any = None,
     *,
     sample_weight: Any = None,
+    counts: Any = None,
     covariates: Sequence[Hashable] | None = None,
+    use: Sequence[Hashable] = (),
+    only: Sequence[Hashable] = (),
     task: Task = "auto",
     max_conditions: int = 10,
     effort: float = 1.0,
@@ -51,6 +54,10 @@ def find(
         Each row's patient, family or site. A group is never split, and its rows count for less.
     sample_weight
         Sampling weights, used in the fit and in the held-out figures.
+    counts
+        How many people each row stands for, in a table of frequencies.
+    use, only
+        Columns to search though they look like identifiers; and the only columns to search.
     covariates
         Columns of X to adjust for: the finding is what adds to them.
     task
@@ -68,7 +75,7 @@ def find(
         raise InputError(f"the seed must be a whole number, 0 or more, not {random_state!r}")
     if max_time is not None and not (isinstance(max_time, Real) and max_time > 0):
         raise InputError(f"max_time must be a number of seconds above 0, not {max_time!r}")
-    dataset = study_dataset(X, y, groups, sample_weight, covariates, task)
+    dataset = study_dataset(X, y, groups, sample_weight, covariates, task, counts=counts, use=use, only=only)
     outcome, folds = dataset.outcome, dataset.folds(random_state)
     binned = Binned.from_table(dataset.table) if dataset.source.variants is None else None
     suspects = [] if binned is None else find_giveaways(binned, outcome, folds)

@@ -22,9 +22,11 @@ from evosift.cli.options import (
     Ignore,
     Jobs,
     Json,
+    Only,
     Reading,
     Seed,
     Task,
+    Use,
 )
 from evosift.cli.outputs import DEFAULT_FOLDER, check_outputs
 from evosift.cli.terminal import progress_bar
@@ -40,7 +42,10 @@ def find(
     group: Group = None,
     ignore: Ignore = (),
     adjust: Adjust = (),
+    use: Use = (),
+    only: Only = (),
     weight: str | None = None,
+    counts: str | None = None,
     task: Task = "auto",
     max_conditions: Annotated[int, Parameter(validator=validators.Number(gt=0, lte=200))] = 10,
     effort: Annotated[float, Parameter(validator=validators.Number(gt=0, lte=10_000))] = 1.0,
@@ -62,6 +67,8 @@ def find(
         The column that holds the outcome. For PLINK files, the default is the fam file's phenotype.
     weight
         The column that holds sampling weights.
+    counts
+        The column that says how many people each row stands for.
     max_conditions
         The most conditions that the model may have.
     effort
@@ -84,12 +91,16 @@ def find(
             raise InputError(f"--checkpoint needs a file of its own, and the results go to {checkpoint}")
     with cluster(scheduler):
         if is_genotype_file(file):
+            if use or only or counts:
+                raise InputError(f"--use, --only and --counts are for tables, not {file}")
             data, notations = _read_genotypes(file, target, group, ignore, adjust, weight, genotypes), None
         else:
             genotypes.refuse_for_table(file)
             if checkpoint is not None:
                 raise InputError(f"--checkpoint is for the long scans of PLINK and VCF files, not {file}")
-            data, notations = _read_table(file, target, group, ignore, adjust, weight, reading)
+            lists = {"covariates": adjust, "use": use, "only": only}
+            vectors = {"sample_weight": weight, "counts": counts}
+            data, notations = _read_table(file, target, group, ignore, lists, vectors, reading)
         with progress_bar("Searching") as progress:
             result = study(
                 **data,
@@ -104,6 +115,7 @@ def find(
             )
     result.estimator.fit_ = result.fit.with_notations(notations or {})
     settings = {**result.settings, "group": group, "ignore": list(ignore), "weight": weight}
+    settings |= {name: value for name, value in (("use", use), ("only", only), ("counts", counts)) if value}
     for given, default in ((reading, DEFAULT_READING), (genotypes, DEFAULT_GENOTYPE_READING)):
         settings |= {name: value for name, value in vars(given).items() if value != getattr(default, name)}
     deliver(replace(result, settings=settings), out, json, source=file.name)
@@ -114,27 +126,30 @@ def _read_table(
     target: str | None,
     group: str | None,
     ignore: tuple[str, ...],
-    adjust: tuple[str, ...],
-    weight: str | None,
+    lists: dict[str, tuple[str, ...]],
+    vectors: dict[str, str | None],
     reading: Reading,
 ) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The arguments of the study, and how each column was written."""
+    """The arguments of the study, and how each column was written. Some take names, and others a column."""
     from evosift.io.reading import read_with_notations, split_table
 
     if target is None:
         raise InputError("a table needs --target, to name the outcome's column")
     frame, notations = read_with_notations(file, reading.settings(), target, group, ignore)
     X, y, groups = split_table(frame, target, group, ignore)
-    covariates, weights = _named(adjust, frame), _named(() if weight is None else (weight,), frame)
-    for name in [*covariates, *weights]:
-        if name not in X.columns or (name in covariates and name in weights):
+    named = {key: _named(names, frame) for key, names in lists.items()}
+    taken = {key: _named((name,), frame)[0] for key, name in vectors.items() if name is not None}
+    roles = [*named["covariates"], *dict.fromkeys(named["use"] + named["only"]), *taken.values()]
+    for name in roles:
+        if name not in X.columns or roles.count(name) > 1:
             raise InputError(f"column {name!r} is given two roles; name it in only one option")
+    columns = {key: X[name] for key, name in taken.items()}
     return {
-        "X": X.drop(columns=weights),
+        "X": X.drop(columns=list(taken.values())),
         "y": y,
         "groups": groups,
-        "sample_weight": X[weights[0]] if weights else None,
-        "covariates": covariates,
+        **named,
+        **columns,
     }, notations
 
 
@@ -161,6 +176,7 @@ def _read_genotypes(
 
 def _named(wanted: tuple[str, ...], frame: Any) -> list[Hashable]:
     """The frame's own spelling of each name."""
-    from evosift.io.names import find_columns
+    from evosift.io.names import find_columns, separated
 
-    return list(dict.fromkeys(frame.columns[find_columns(wanted, list(frame.columns))]))
+    present = list(frame.columns)
+    return list(dict.fromkeys(frame.columns[find_columns(separated(wanted, present), present)]))

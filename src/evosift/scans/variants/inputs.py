@@ -142,7 +142,7 @@ def _three_levels(frame: pd.DataFrame) -> tuple[np.ndarray, np.ndarray | bool, b
 
 def _is_copy(dataset: Dataset) -> np.ndarray:
     """Whether each row repeats an earlier one, which would double its evidence."""
-    groups = repeat_groups(dataset.source.fingerprint)
+    groups = repeat_groups(dataset.source.fingerprint, dataset.outcome.summary()[1])
     if groups is None:
         return np.zeros(len(dataset), bool)
     return pd.DataFrame({"group": groups, "y": dataset.outcome.values}).duplicated().to_numpy()
