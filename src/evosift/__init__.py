@@ -14,6 +14,7 @@ _HOMES = {
     "InputError": "errors",
     "RuleClassifier": "estimators.rule_models",
     "RuleRegressor": "estimators.rule_models",
+    "RuleSurvival": "estimators.rule_models",
     "cluster": "parallel",
     "find": "study.find",
     "load": "estimators.rule_models",
@@ -32,6 +33,7 @@ __all__ = [
     "InputError",
     "RuleClassifier",
     "RuleRegressor",
+    "RuleSurvival",
     "cluster",
     "find",
     "load",
@@ -48,7 +50,7 @@ if TYPE_CHECKING:
     from evosift import presets
     from evosift.errors import InputError
     from evosift.estimators.counter_propagation import CounterPropagationClassifier
-    from evosift.estimators.rule_models import RuleClassifier, RuleRegressor, load
+    from evosift.estimators.rule_models import RuleClassifier, RuleRegressor, RuleSurvival, load
     from evosift.estimators.selector import GeneticSelector
     from evosift.estimators.weighter import GeneticWeighter
     from evosift.io.genotype_files import read_genotypes

@@ -25,6 +25,9 @@ ModelFile = Annotated[Path, Parameter(help="A model.json, or the folder that `ev
 Size = Annotated[
     int | None, Parameter(help="Use the model on the Pareto front with this many conditions instead.")
 ]
+At = Annotated[
+    float | None, Parameter(help="For a time to an event: the time by which to give the chance of no event.")
+]
 Out = Annotated[
     Path | None, Parameter(help="The file to write, in place of standard output.", allow_leading_hyphen=True)
 ]

@@ -117,8 +117,9 @@ class Assembler:
         if not points:
             start = self.outcome.null_totals(weights)
         intercept = _rounded(start, slack) if points else tuple(start.tolist())
-        model = Model(columns, outcome.name, outcome.classes, intercept, tuple(model_terms))
-        error = self.outcome.error(self.outcome.predictions(totals), weights)
+        link = self.outcome.fitted_link(totals + (intercept - start), weights)
+        model = Model(columns, outcome.name, outcome.classes, intercept, tuple(model_terms), link)
+        error = self.outcome.error(model.outcome.predictions(totals), weights)
         return _Assembled(Candidate(model, size_of(terms), error, evidence), float(fitted.losses @ weights))
 
     def _turned(self, term: Term) -> Term | None:

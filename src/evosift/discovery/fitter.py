@@ -26,6 +26,8 @@ class Fitter:
         self.weights = np.ones(base.shape[1]) if weights is None else weights / weights.mean()
         groups = None if units is None or units.max() in (0, len(units) - 1) else Groups(units)
         self.sampling = Sampling(self.weights, groups, bool(groups and groups.hold_constant(outcome.values)))
+        alone = np.ones(len(self.weights)) if np.ptp(self.weights) else None
+        self._sizes = groups.spread(groups.sizes) if groups else alone
         self.degrees = max(outcome.channels - 1, 1)
         independent = groups.firsts if groups and self.sampling.is_constant else slice(None)
         self._most_bits = arrangement_bits(outcome.values[independent]) if outcome.has_dispersion else np.inf
@@ -70,11 +72,11 @@ class Fitter:
                 design = self.design(terms)
                 expected = fit_design(design, self.outcome, self.sampling.weights).expected
             residuals, laws = self.outcome.null_residuals(expected)
-            parts = zip(residuals, self.outcome.derivatives(expected)[1], laws, strict=True)
+            parts = zip(residuals, self.outcome.variances(expected, self._sizes), laws, strict=True)
             channels = [
                 ChannelTest(design, *part, self.sampling, self.outcome.has_dispersion) for part in parts
             ]
-            if len(self._nulls) * design.size * len(channels) > 2**24:
+            if len(self._nulls) * (design.size + laws[0].values.size) * len(channels) > 2**24:
                 self._nulls.clear()
             self._nulls[key] = NullModel(channels, self.outcome.channel_shares(), self._most_bits)
         return self._nulls[key]
@@ -85,7 +87,9 @@ class Fitter:
         return self.outcome.unexplained(None if is_plain else fit.fitted.expected, rng)
 
     def _random_intercepts(self, groups: Groups) -> RandomIntercepts | None:
-        derivatives = (part * self.weights for part in self.outcome.derivatives(self._start.expected))
+        expected = self._start.expected
+        parts = self.outcome.derivatives(expected)[0], self.outcome.variances(expected, self._sizes)
+        derivatives = (part * self.weights for part in parts)
         variance = float(
             np.median([groups.intercept_variance(*pair) for pair in zip(*derivatives, strict=True)])
         )
@@ -128,9 +132,10 @@ class TermsFit:
 
     def losses_with(self, term: Proposal, truths: np.ndarray) -> np.ndarray:
         """Each row's loss if a yes/no term held for other rows, with the same points."""
-        design = self.fitter.design(self.terms)
+        design, weights = self.fitter.design(self.terms), self.fitter.weights
+        totals = self.fitted.coefficients @ design
         design[self._places[self.terms.index(term)]] = as_flags(truths)
-        return self.fitter.outcome.evaluate(self.fitted.coefficients @ design)[1] * self.fitter.weights
+        return self.fitter.outcome.weighted(weights).moved_losses(totals, self.fitted.coefficients @ design) * weights
 
     def gains(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The nats from adding each feature; and, features by terms, from putting it in a term's place."""

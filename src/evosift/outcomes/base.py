@@ -1,7 +1,7 @@
 """What every kind of outcome supplies: its likelihood, its predictions, its metrics and its wording."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
@@ -14,6 +14,19 @@ from evosift.stats.saddlepoint import ResidualLaw
 from evosift.stats.scores import Scores
 
 Label = str | int | float | bool
+
+
+@dataclass(frozen=True)
+class Link:
+    """What a model needs besides its total to predict, for the kinds that need anything."""
+
+    task: str
+    levels: tuple[float, ...]
+    """The baseline's cumulative hazard at each of `times`."""
+    times: tuple[float, ...] = ()
+    marks: tuple[float, ...] = ()
+    """The time by which one chance is quoted, then those at which the Brier score is taken."""
+    event: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,11 +47,21 @@ class Outcome(ABC):
     """Whether outside tools, such as scikit-learn's, should treat it as classes or as a number."""
     has_dispersion: ClassVar[bool] = False
     """Whether it is fitted by least squares, with a variance that must be estimated."""
+    model_name: ClassVar[str] = "generalised linear one"
     error_name: ClassVar[str]
     guess_name: ClassVar[str]
 
     def take(self, rows: np.ndarray) -> Self:
         return replace(self, values=self.values[rows])
+
+    def weighted(self, weights: np.ndarray | None) -> Self:
+        """For kinds whose rows are not independent terms of the likelihood, and so must know the weights."""
+        return self
+
+    @property
+    def is_rate(self) -> bool:
+        """Whether the mean of `summary` is a share of the rows."""
+        return self.is_categorical
 
     def narrowed(self) -> "Outcome":
         """The same rows, described without the classes that none of them has."""
@@ -81,6 +104,27 @@ class Outcome(ABC):
     @abstractmethod
     def derivatives(self, expected: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The score residuals, and the diagonal of the Hessian."""
+
+    def coupling(self, design: np.ndarray, totals: np.ndarray) -> np.ndarray | float:
+        """What fitting the link takes from the Hessian of a design that the diagonal gives."""
+        return 0.0
+
+    def moved_losses(self, totals: np.ndarray, moved: np.ndarray) -> np.ndarray:
+        """Each row's loss, up to a constant, if its total alone were `moved`."""
+        return self.evaluate(moved)[1]
+
+    def variances(self, expected: np.ndarray, sizes: np.ndarray | None) -> np.ndarray:
+        """The residuals' variances. `sizes` is that of each row's unit, where tests estimate their scale."""
+        return self.derivatives(expected)[1]
+
+    def fitted_link(self, totals: np.ndarray, weights: np.ndarray) -> Link | None:
+        return None
+
+    def checks(
+        self, terms: Mapping[str, np.ndarray], totals: np.ndarray, units: np.ndarray | None
+    ) -> list[str]:
+        """Notes on whether a model, given as its terms' features, meets this kind's assumptions."""
+        return []
 
     @abstractmethod
     def null_totals(self, weights: np.ndarray) -> np.ndarray:

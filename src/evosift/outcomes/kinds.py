@@ -7,11 +7,12 @@ import pandas as pd
 from pandas.api import types
 
 from evosift.errors import InputError
-from evosift.outcomes.base import Label, Outcome
+from evosift.outcomes.base import Label, Link, Outcome
 from evosift.outcomes.multiclass import of_classes
 from evosift.outcomes.numeric import NumericOutcome
+from evosift.outcomes.survival import SurvivalOutcome
 
-Task = Literal["auto", "classes", "number"]
+Task = Literal["auto", "classes", "number", "survival"]
 
 MOST_CLASS_CODES = 15
 """Whole numbers with more different values than this are a count or a measurement."""
@@ -21,11 +22,13 @@ _LARGEST_NUMBER = 1e100
 def read_outcome(y: Any, task: Task = "auto") -> Outcome:
     """With `auto`, text, two values and a few whole numbers are classes; other numbers are a number."""
     if task not in get_args(Task):
-        raise InputError(f"task must be 'auto', 'classes' or 'number', not {task!r}")
+        raise InputError(f"task must be 'auto', 'classes', 'number' or 'survival', not {task!r}")
     cells = as_series(y)
     name = str(cells.name)
     if gaps := int(cells.isna().sum()):
         raise InputError(f"the outcome {name!r} contains NaN or gaps in {gaps:,} rows; leave those rows out")
+    if task == "survival":
+        return SurvivalOutcome.read(cells)
     if types.is_datetime64_any_dtype(cells) or types.is_timedelta64_dtype(cells):
         raise InputError(f"the outcome {name!r} holds dates or times; turn them into numbers or classes")
     distinct = cells.nunique()
@@ -35,8 +38,10 @@ def read_outcome(y: Any, task: Task = "auto") -> Outcome:
     return of_classes(name, codes, tuple(classes.tolist()))
 
 
-def saved_outcome(name: str, classes: tuple[Label, ...] | None) -> Outcome:
+def saved_outcome(name: str, classes: tuple[Label, ...] | None, link: Link | None = None) -> Outcome:
     """The outcome, without rows, that a saved model predicts."""
+    if link:
+        return SurvivalOutcome.saved(name, link)
     return (
         NumericOutcome(name, np.empty(0)) if classes is None else of_classes(name, np.empty(0, int), classes)
     )

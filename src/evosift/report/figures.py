@@ -9,6 +9,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from evosift.errors import InputError
 from evosift.report.cell_figures import plot_alone, plot_cells
 from evosift.report.drawing import BLUE, FAINT, MUTED, ORANGE, Bar, chart, draw_bars, legend
+from evosift.report.survival_figure import plot_survival
 from evosift.report.term_figure import plot_terms
 from evosift.stats.curves import FALSE_POSITIVE_RATES, calibration, mean_roc
 from evosift.stats.evidence import THRESHOLD
@@ -23,6 +24,7 @@ __all__ = [
     "plot_progress",
     "plot_roc",
     "plot_stability",
+    "plot_survival",
     "plot_terms",
 ]
 MOST_BARS = 15
@@ -67,8 +69,9 @@ def plot_roc(finding: Finding, ax: Axes | None = None) -> Axes:
 
 def plot_calibration(finding: Finding, ax: Axes | None = None) -> Axes:
     """What was predicted for held-out rows against what was observed, in bins of similar predictions."""
-    bins = calibration(*finding.outcome.calibration_pairs(_held_out(finding).predictions), finding.weights)
-    if not finding.outcome.is_categorical:
+    pairs = finding.outcome.weighted(finding.weights).calibration_pairs(_held_out(finding).predictions)
+    bins = calibration(*pairs, finding.weights)
+    if not finding.outcome.is_rate:
         ax = chart(ax, f"predicted {finding.outcome.name}", "observed mean")
         ends = [min(*bins.predicted, *bins.observed), max(*bins.predicted, *bins.observed)]
         ax.plot(ends, ends, ":", color=MUTED, lw=1)

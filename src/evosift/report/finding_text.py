@@ -93,7 +93,7 @@ def reach(finding: Finding) -> list[str]:
         rule = "one column" if effect.columns == 1 else f"{effect.columns} columns together"
         if effect.low is None or effect.high is None:
             lines.append(f"{rule}: too few rows for any such effect")
-        elif not outcome.is_categorical:
+        elif not outcome.is_rate:
             lines.append(f"{rule}: means of {number(effect.low)} against {number(effect.high)}")
         else:
             lines.append(f"{rule}: rates of {effect.low:.0%} against {effect.high:.0%}")
@@ -147,7 +147,7 @@ def methods(finding: Finding) -> str:
         f"We searched {counted(finding.columns, 'candidate variable')} in "
         f"{size(finding.rows, finding.groups)} for those that predict "
         f"{finding.outcome.name}, using evosift {__version__} (seed {settings['seed']}).",
-        f"The model is a generalised linear one with at most {settings['max_conditions']} conditions.",
+        f"The model is a {finding.outcome.model_name} with at most {settings['max_conditions']} conditions.",
         "Its terms (slopes, bends, steps, categories, products, formulas and Boolean rules) were chosen by a "
         "genetic algorithm.",
         f"The analysis was adjusted for {joined(settings['covariates'])}." if settings["covariates"] else "",
@@ -181,7 +181,7 @@ def methods(finding: Finding) -> str:
 
 
 def _beats_guessing(scores: Scores, margin: float) -> bool:
-    guessing = {"auc": 0.5, "r2": 0.0}
+    guessing = {"auc": 0.5, "concordance": 0.5, "r2": 0.0}
     return any(scores[name].low > guessing[name] + margin for name in guessing.keys() & scores)
 
 

@@ -8,6 +8,9 @@ SCORE_NAMES = {
     "log_loss": "log loss",
     "r2": "R-squared",
     "rmse": "RMSE",
+    "concordance": "Harrell's C",
+    "uno_concordance": "Uno's C",
+    "brier": "Brier score",
 }
 
 

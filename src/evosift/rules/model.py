@@ -9,8 +9,9 @@ from typing import Any, Literal
 import numpy as np
 
 from evosift.data.table import Column, Table
+from evosift.errors import InputError
 from evosift.io.cells.notation import Notation
-from evosift.outcomes.base import Label, Outcome
+from evosift.outcomes.base import Label, Link, Outcome
 from evosift.outcomes.kinds import saved_outcome
 from evosift.rules.amounts import Amount
 from evosift.rules.expression import Rule, columns_of, holds
@@ -86,10 +87,21 @@ class Model:
     """None for a numeric outcome."""
     intercept: Points
     terms: tuple[Term, ...] = ()
+    link: Link | None = None
 
     @property
     def outcome(self) -> Outcome:
-        return saved_outcome(self.target, self.classes)
+        return saved_outcome(self.target, self.classes, self.link)
+
+    def at(self, time: float | None) -> "Model":
+        """The same model, quoting its chance of no event by another time."""
+        if time is None:
+            return self
+        if not (self.link and self.link.marks):
+            raise InputError("`at=` is for a model of the time to an event")
+        if not 0 <= time < np.inf:
+            raise InputError(f"`at=` must be a time of 0 or more, not {time!r}")
+        return replace(self, link=replace(self.link, marks=(float(time), *self.link.marks[1:])))
 
     @property
     def findings(self) -> list[Term]:

@@ -35,14 +35,29 @@ def predict_proba(row):
     odds = [math.exp(total - max(totals)) for total in totals]
     return {label: share / sum(odds) for label, share in zip(CLASSES, odds)}
 '''
+_PREDICT_SURVIVAL = '''
+def predict(row):
+    """The log of the hazard ratio: higher is worse."""
+    return _totals(row)[0]
+
+
+def predict_survival(row, time):
+    """The chance of no event up to and including a time."""
+    hazard = max((level for start, level in BASELINE if start <= time), default=0.0)
+    return math.exp(-hazard * math.exp(min(predict(row), 200)))
+'''
 
 
 def to_python(model: Model) -> str:
-    """Source that defines `predict(row)` and, for classes, `predict_proba(row)`."""
+    """Source that defines `predict(row)` and, as fits, `predict_proba(row)` or `predict_survival(row, time)`."""
     constants = f"\nTARGET = {model.target!r}\n"
     if model.classes is not None:
         constants += f"CLASSES = {to_plain(model.classes)!r}\n"
-    pieces = [_HEAD + constants, _PREDICT_NUMBER if model.classes is None else _PREDICT_CLASS]
+    functions = _PREDICT_NUMBER if model.classes is None else _PREDICT_CLASS
+    if link := model.link:
+        constants += f"BASELINE = {list(zip(link.times, link.levels, strict=True))!r}\n"
+        functions = _PREDICT_SURVIVAL
+    pieces = [_HEAD + constants, functions]
     pieces.append(_Writer(model).totals())
     pieces += [_LIMITED] if model.amounts else []
     return "\n".join([*pieces, *helpers(model.columns)])

@@ -108,6 +108,10 @@ def _check_model(model: Model) -> None:
     width = len(classes) if len(classes) > 2 else 1
     all_points = [model.intercept, *(case.points for case in cases)]
     _require(all(len(points) == width for points in all_points), "the points do not match the classes")
+    if link := model.link:
+        _require(all(list(part) == sorted(part) for part in (link.levels, link.times)), "the link is unsorted")
+        is_whole = len(link.levels) == len(link.times) and link.marks and not classes
+        _require(is_whole and min(link.levels, default=0) >= 0, "the baseline hazard does not match its times")
     for case in cases:
         if case.within:
             _check_operand(case.within, columns, 1)

@@ -16,6 +16,7 @@ from pydantic import (
 
 from evosift.data import table
 from evosift.io.cells import choices, notation
+from evosift.outcomes import base
 from evosift.rules import amounts, expression, model
 
 FORMAT = "evosift model"
@@ -175,6 +176,15 @@ class SavedTerm(_Saved):
     evidence: Number
 
 
+class SavedLink(_Saved):
+    stands_for = base.Link
+    task: Literal["survival"]
+    levels: Points
+    times: Points
+    marks: Points
+    event: str
+
+
 class SavedModel(_Saved):
     stands_for = model.Model
     columns: tuple[SavedColumn, ...]
@@ -182,6 +192,7 @@ class SavedModel(_Saved):
     classes: Annotated[tuple[Scalar, ...], Field(min_length=1)] | None
     intercept: Points
     terms: tuple[SavedTerm, ...]
+    link: SavedLink | None = None
 
 
 class SavedCandidate(_Saved):

@@ -1,10 +1,12 @@
 """A model as one SQL expression."""
 
+import math
 from collections.abc import Hashable
 from itertools import groupby
 
 from evosift.errors import InputError
 from evosift.outcomes.base import Label
+from evosift.outcomes.survival import SurvivalOutcome
 from evosift.rules.amounts import Amount, Formula
 from evosift.rules.dialects import DIALECTS, DuckDB
 from evosift.rules.expression import And, Compare, Missing, Not, OneOf, Operand, Or, Rule, Variable
@@ -13,16 +15,18 @@ from evosift.rules.plain import to_plain
 from evosift.rules.sql_cells import SQLCells
 
 _LARGEST_POWER = 700  # beyond it, EXP is an error in some databases
+_LARGEST_LOG_HAZARD = 6.5
 
 
 def to_sql(model: Model, dialect: str = "sqlite", probability: bool = False) -> str:
     """An expression whose value is the prediction, for "sqlite", "postgresql" or "duckdb".
 
-    With `probability`, it is the probability of the second of two classes, or of the predicted one of more.
+    With `probability`, it is the probability of the second of two classes, or of the predicted one of more;
+    for a time to an event, it is the chance of no event by the model's quoted time.
     """
     if str(dialect).lower() not in DIALECTS:
         raise InputError(f"the SQL dialect must be 'sqlite', 'postgresql' or 'duckdb', not {dialect!r}")
-    if probability and model.classes is None:
+    if probability and model.classes is None and model.link is None:
         raise InputError("a model of a numeric outcome has no probability")
     writer = _Writer(model, DIALECTS[dialect.lower()])
     return writer.guarded(writer.probability() if probability else writer.prediction())
@@ -56,6 +60,12 @@ class _Writer:
         bounded = [
             f"{least}({greatest}({total}, -{_LARGEST_POWER}), {_LARGEST_POWER})" for total in self.totals
         ]
+        if isinstance(outcome := self.model.outcome, SurvivalOutcome):
+            if not (hazard := float(outcome.baseline(outcome.horizon))):
+                return self.dialect.double("1")
+            # On the log scale, so that no step can overflow or underflow.
+            logged = f"{self.totals[0]} + {self.dialect.number(math.log(hazard))}"
+            return f"EXP(-EXP({least}({greatest}({logged}, -{_LARGEST_POWER}), {_LARGEST_LOG_HAZARD})))"
         if len(bounded) == 1:
             return f"(1 / (1 + EXP(-{bounded[0]})))"
         odds = " + ".join(f"EXP({total})" for total in bounded)

@@ -39,12 +39,16 @@ def mean_roc(
     return np.mean(by_class, axis=0) if by_class else FALSE_POSITIVE_RATES
 
 
-def calibration(predicted: np.ndarray, observed: np.ndarray, weights: np.ndarray | None) -> Calibration:
+def calibration_bins(predicted: np.ndarray) -> np.ndarray:
     rows = len(predicted)
-    bins = (
+    return (
         np.searchsorted(np.sort(predicted), predicted) * np.clip(rows // _ROWS_A_BIN, 2, _MOST_BINS) // rows
     )
-    weights = np.ones(rows) if weights is None else weights
+
+
+def calibration(predicted: np.ndarray, observed: np.ndarray, weights: np.ndarray | None) -> Calibration:
+    bins = calibration_bins(predicted)
+    weights = np.ones(len(bins)) if weights is None else weights
     totals = np.bincount(bins, weights)
     used = totals > 0
     means = (np.bincount(bins, weights * values)[used] / totals[used] for values in (predicted, observed))

@@ -1,7 +1,7 @@
 """Penalised maximum likelihood for a generalised linear model, perhaps with random intercepts."""
 
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, Self
 
 import numpy as np
 
@@ -15,6 +15,10 @@ class Likelihood(Protocol):
 
     @property
     def has_dispersion(self) -> bool: ...
+
+    def weighted(self, weights: np.ndarray) -> Self: ...
+
+    def coupling(self, design: np.ndarray, totals: np.ndarray) -> np.ndarray | float: ...
 
     def evaluate(self, totals: np.ndarray) -> tuple[np.ndarray, np.ndarray]: ...
 
@@ -47,6 +51,7 @@ def fit_model(
 
     Each channel steps by its own block of the Hessian. Random intercepts are eliminated from it.
     """
+    likelihood = likelihood.weighted(weights)
 
     def evaluate(coefficients: np.ndarray, offsets: np.ndarray) -> Fitted:
         totals, penalty = coefficients @ design, (coefficients**2).sum(axis=0) @ ridge
@@ -65,8 +70,11 @@ def fit_model(
             pull = intercepts.groups.sums(residuals) - current.offsets / intercepts.variance
             shift = pull * intercepts.shrinkage(curvatures)
             gradient -= (curvatures * intercepts.groups.spread(shift)) @ design.T
-        weighted = weighted_features(design, curvatures, intercepts)
-        step = np.linalg.solve(weighted @ design.T + np.diag(ridge), gradient[..., None])[..., 0]
+        hessian = weighted_features(design, curvatures, intercepts) @ design.T
+        if not intercepts:
+            # With random intercepts, the diagonal alone gives shorter steps to the same optimum.
+            hessian -= likelihood.coupling(design, current.coefficients @ design)
+        step = np.linalg.solve(hessian + np.diag(ridge), gradient[..., None])[..., 0]
         promised = (step * gradient).sum() / 2
         if intercepts:
             promised += (shift * pull).sum() / 2

@@ -8,6 +8,7 @@ from scipy.special import log_ndtr, ndtri_exp
 _NEAR_NORMAL = 2.0
 """Below this z, the normal tail serves, and the saddlepoint formula is unstable."""
 _BINS_A_UNIT = 6
+_MOST_EVENTS = 14
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,14 @@ class ResidualLaw:
     def bernoulli(cls, expected: np.ndarray) -> "ResidualLaw":
         expected = expected.clip(1e-12, 1 - 1e-12)
         return cls(np.array([-expected, 1 - expected]), np.array([1 - expected, expected]))
+
+    @classmethod
+    def poisson(cls, expected: np.ndarray) -> "ResidualLaw":
+        """For means of up to about 5."""
+        counts = np.arange(_MOST_EVENTS + 1.0)[:, None]
+        chances = np.cumprod(np.where(counts > 0, np.maximum(expected, 1e-12) / np.maximum(counts, 1), 1), 0)
+        chances /= chances.sum(axis=0)
+        return cls(counts - (counts * chances).sum(axis=0), chances)
 
     @classmethod
     def empirical(cls, residuals: np.ndarray) -> "ResidualLaw":

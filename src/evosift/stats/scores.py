@@ -42,7 +42,7 @@ def score_numbers(
     y: np.ndarray, predictions: np.ndarray, folds: Folds, weights: np.ndarray | None = None
 ) -> Scores:
     """Score held-out predictions of a number."""
-    parts = _parts(weights, len(y))
+    parts = row_shares(weights, len(y))
     errors, spread = (y - predictions) ** 2, (y - parts @ y) ** 2
     squared = mean_loss(errors, folds, weights)
     ratio = squared.value / (parts @ spread)
@@ -55,14 +55,14 @@ def score_numbers(
 
 def share(hits: np.ndarray, folds: Folds, weights: np.ndarray | None = None) -> Estimate:
     """The share of rows where `hits` is true."""
-    parts = _parts(weights, len(hits))
+    parts = row_shares(weights, len(hits))
     value = float(np.average(hits, weights=weights))
-    return _wilson(value, parts * (hits - value), folds, folds.unit_count)
+    return wilson(value, parts * (hits - value), folds, folds.unit_count)
 
 
 def mean_loss(losses: np.ndarray, folds: Folds, weights: np.ndarray | None = None) -> Estimate:
     """The mean of a loss that cannot be negative."""
-    parts = _parts(weights, len(losses))
+    parts = row_shares(weights, len(losses))
     value = float(parts @ losses)
     return _positive(value, parts * (losses - value), folds)
 
@@ -75,7 +75,7 @@ def auc(
     Only rows of the same fold are compared. Each fold's model has its own base rate, which is lowest where
     the held-out rate is highest, so pooling the folds would put a useless model below 0.5.
     """
-    parts = _parts(weights, len(codes))
+    parts = row_shares(weights, len(codes))
     classes = [1] if probabilities.shape[1] == 2 else range(probabilities.shape[1])
     areas = [_area(codes == code, probabilities[:, code], folds, parts) for code in classes]
     defined = [area for area in areas if area is not None]
@@ -84,7 +84,7 @@ def auc(
     value = float(np.mean([value for value, _ in defined]))
     influence = np.mean([influence for _, influence in defined], axis=0)
     outside_commonest = np.unique(folds.units[codes != np.bincount(codes).argmax()])
-    return _wilson(value, influence, folds, len(outside_commonest))
+    return wilson(value, influence, folds, len(outside_commonest))
 
 
 def _area(
@@ -106,7 +106,7 @@ def _area(
     return value, (won - value * pairs) / (pairs.sum() / 2)
 
 
-def _parts(weights: np.ndarray | None, rows: int) -> np.ndarray:
+def row_shares(weights: np.ndarray | None, rows: int) -> np.ndarray:
     return np.full(rows, 1 / rows) if weights is None else weights / weights.sum()
 
 
@@ -119,7 +119,7 @@ def _quantile(folds: Folds) -> float:
     return float(stdtrit(folds.unit_count - 1, 0.975))
 
 
-def _wilson(value: float, influence: np.ndarray, folds: Folds, trials_if_perfect: int) -> Estimate:
+def wilson(value: float, influence: np.ndarray, folds: Folds, trials_if_perfect: int) -> Estimate:
     """Wilson's interval, at the number of independent trials that would give the same variance."""
     spread = value * (1 - value)
     per_trial = _variance(influence, folds) / spread if spread > 0 else 1 / trials_if_perfect

@@ -91,7 +91,7 @@ def tabulate(model: Model, table: Table, outcome: Outcome, weights: np.ndarray |
     tallies = (
         np.bincount(cell, by, np.prod(shape)).reshape(shape) for by in (None, weights, weights * values)
     )
-    return Cells(measure, outcome.is_categorical, tuple(axis for axis, _ in splits), *tallies)
+    return Cells(measure, outcome.is_rate, tuple(axis for axis, _ in splits), *tallies)
 
 
 def _leading_terms(model: Model) -> list[Term]:

@@ -1,6 +1,6 @@
 from typing import Literal
 
-from evosift.cli.options import ModelFile, Out, Size
+from evosift.cli.options import At, ModelFile, Out, Size
 from evosift.cli.terminal import plain
 
 
@@ -11,6 +11,7 @@ def export(
     to: Literal["sql", "python", "text"],
     dialect: Literal["sqlite", "postgresql", "postgres", "duckdb"] | None = None,
     probability: bool = False,
+    at: At = None,
     size: Size = None,
     out: Out = None,
 ) -> None:
@@ -23,7 +24,8 @@ def export(
     dialect
         The database that the SQL is for; sqlite if not given.
     probability
-        Make the SQL give the probability of the second class (of the predicted one, with more than two).
+        Make the SQL give the probability of the second class (of the predicted one, with more than two),
+        or of no event yet.
     """
     import sys
 
@@ -36,7 +38,7 @@ def export(
 
     if to != "sql" and (dialect or probability):
         raise InputError("--dialect and --probability go with --to sql")
-    chosen = pick_model(load_fit(model), size)
+    chosen = pick_model(load_fit(model), size).at(at)
     if to == "sql":
         text = to_sql(chosen, dialect or "sqlite", probability) + "\n"
     else:

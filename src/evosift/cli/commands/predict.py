@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from evosift.cli.options import DEFAULT_READING, File, ModelFile, Out, Reading, Size
+from evosift.cli.options import DEFAULT_READING, At, File, ModelFile, Out, Reading, Size
 from evosift.cli.terminal import tell
 
 
@@ -11,6 +11,7 @@ def predict(
     *,
     out: Out = None,
     size: Size = None,
+    at: At = None,
     pheno: Path | None = None,
     reading: Reading = DEFAULT_READING,
 ) -> None:
@@ -39,7 +40,7 @@ def predict(
         raise InputError("--pheno goes with a PLINK or VCF file")
     if out:
         check_writable(out, [model, model / "model.json", *source_files(file), pheno or file])
-    chosen = pick_model(load_fit(model), size)
+    chosen = pick_model(load_fit(model), size).at(at)
     with (
         nullcontext(predict_genotypes(chosen, file, pheno))
         if has_genotypes

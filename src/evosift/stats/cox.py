@@ -1,0 +1,126 @@
+"""Cox's partial likelihood with Efron's ties, its baseline hazard, and the test of proportional hazards."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+from scipy.special import chdtrc
+
+_LOWEST_TOTAL = -200.0
+
+
+class RiskSets:
+    """Who is still followed at each event. Of m tied events, the kth sees the tied rows at 1 - k/m."""
+
+    def __init__(self, times: np.ndarray, events: np.ndarray) -> None:
+        self._order = np.lexsort((~events, times))
+        self._places = np.argsort(self._order)
+        places = np.flatnonzero(events[self._order])
+        self.rows = self._order[places]
+        """The rows that had the event, in order of time."""
+        self.times, firsts, self.ties, self.counts = np.unique(
+            times[self.rows], return_index=True, return_inverse=True, return_counts=True
+        )
+        first, count = places[firsts][self.ties], self.counts[self.ties]
+        gone, steps = (places - first) / count, np.arange(len(places))
+        self._entries = sparse.csr_array(
+            (np.r_[1 - gone, gone], (np.r_[steps, steps], np.r_[first, first + count])),
+            (len(places), len(times) + 1),
+        )
+        self._exits = self._entries.T.tocsr()
+
+    def sums(self, values: np.ndarray) -> np.ndarray:
+        """For each event, the total of the rows at risk. Rows and events run along the first axis."""
+        tails = np.zeros((len(values) + 1, *values.shape[1:]))
+        tails[-2::-1] = values[self._order[::-1]].cumsum(axis=0)
+        return self._entries @ tails
+
+    def accumulated(self, values: np.ndarray) -> np.ndarray:
+        """For each row, the total over the events at which it was at risk."""
+        return (self._exits @ values).cumsum(axis=0)[self._places]
+
+    def tied_mean(self, values: np.ndarray) -> np.ndarray:
+        return (np.bincount(self.ties, values, len(self.counts)) / self.counts)[self.ties]
+
+
+@dataclass(frozen=True)
+class Cox:
+    """The model at given log hazard ratios, with the baseline hazard that fits them best."""
+
+    sets: RiskSets
+    totals: np.ndarray
+    weights: np.ndarray
+
+    @cached_property
+    def _logs(self) -> np.ndarray:
+        return np.maximum(self.totals - self.totals.max(), _LOWEST_TOTAL)
+
+    @cached_property
+    def _risks(self) -> np.ndarray:
+        return np.exp(self._logs)
+
+    @cached_property
+    def _at_risk(self) -> np.ndarray:
+        return self.sets.sums(self._risks * self.weights)
+
+    @cached_property
+    def _event_weights(self) -> np.ndarray:
+        return self.sets.tied_mean(self.weights[self.sets.rows])
+
+    @cached_property
+    def _hazards(self) -> np.ndarray:
+        return self._event_weights / self._at_risk
+
+    def expected(self, by_event: np.ndarray | float = 1.0) -> np.ndarray:
+        """Each row's cumulative hazard when its follow-up ended."""
+        return self._risks * self.sets.accumulated(self._hazards * by_event)
+
+    def losses(self) -> np.ndarray:
+        losses = np.zeros(len(self.totals))
+        losses[self.sets.rows] = self.sets.tied_mean(np.log(self._at_risk)) - self._logs[self.sets.rows]
+        return losses
+
+    def baseline(self) -> np.ndarray:
+        """The cumulative hazard at `sets.times` of a row whose total is 0."""
+        return np.bincount(self.sets.ties, self._hazards).cumsum() * np.exp(-self.totals.max())
+
+    def coupling(self, design: np.ndarray, by_event: np.ndarray | float = 1.0) -> np.ndarray:
+        """What the baseline hazard takes from the information that `expected` alone would give."""
+        means = self._means(design)
+        return (means.T * (self._event_weights * by_event)) @ means
+
+    def information(self, design: np.ndarray, by_event: np.ndarray | float = 1.0) -> np.ndarray:
+        return (design * (self.weights * self.expected(by_event))) @ design.T - self.coupling(design, by_event)
+
+    def score_residuals(self, design: np.ndarray, by_event: np.ndarray) -> np.ndarray:
+        """Each row's weighted part of the score, as rows by features (Lin and Wei)."""
+        sets, means = self.sets, self._means(design)
+        parts = self._risks[:, None] * sets.accumulated(means * (self._hazards * by_event)[:, None])
+        parts -= (design * self.expected(by_event)).T
+        tied = np.column_stack([sets.tied_mean(mean) for mean in means.T])
+        parts[sets.rows] += (design.T[sets.rows] - tied) * by_event[:, None]
+        return parts * self.weights[:, None]
+
+    def drift(self, design: np.ndarray, units: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+        """The scores for each feature's effect changing with the rank of time, and their covariance.
+
+        This is Grambsch and Therneau's test. With `units`, the covariance comes from their totals.
+        """
+        ranks = self.sets.tied_mean(np.linspace(-1, 1, len(self.sets.rows)))
+        plain, mixed, timed = (self.information(design, ranks**power) for power in range(3))
+        loadings = np.linalg.pinv(plain, 1e-10, hermitian=True) @ mixed
+        parts = self.score_residuals(design, ranks) - self.score_residuals(design, ranks**0) @ loadings
+        if units is None:
+            return parts.sum(axis=0), timed - mixed @ loadings
+        totals = np.array([np.bincount(units, part) for part in parts.T])
+        return parts.sum(axis=0), totals @ totals.T
+
+    def _means(self, design: np.ndarray) -> np.ndarray:
+        return self.sets.sums((design * (self._risks * self.weights)).T) / self._at_risk[:, None]
+
+
+def score_tail(scores: np.ndarray, covariance: np.ndarray) -> float:
+    """The p-value of some scores together."""
+    statistic = scores @ np.linalg.pinv(covariance, 1e-10, hermitian=True) @ scores
+    return float(chdtrc(len(scores), max(statistic, 0)))
