@@ -74,7 +74,7 @@ class Fitter:
             residuals, laws = self.outcome.null_residuals(expected)
             parts = zip(residuals, self.outcome.variances(expected, self._sizes), laws, strict=True)
             channels = [
-                ChannelTest(design, *part, self.sampling, self.outcome.has_dispersion) for part in parts
+                ChannelTest(design, *part, self.sampling, self.outcome.has_free_scale) for part in parts
             ]
             if len(self._nulls) * (design.size + laws[0].values.size) * len(channels) > 2**24:
                 self._nulls.clear()
@@ -135,7 +135,8 @@ class TermsFit:
         design, weights = self.fitter.design(self.terms), self.fitter.weights
         totals = self.fitted.coefficients @ design
         design[self._places[self.terms.index(term)]] = as_flags(truths)
-        return self.fitter.outcome.weighted(weights).moved_losses(totals, self.fitted.coefficients @ design) * weights
+        moved = self.fitted.coefficients @ design
+        return self.fitter.outcome.weighted(weights).moved_losses(totals, moved) * weights
 
     def gains(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The nats from adding each feature; and, features by terms, from putting it in a term's place."""

@@ -1,11 +1,11 @@
-"""RuleClassifier and RuleRegressor: a readable model of the few columns that matter, or "nothing found"."""
+"""The rule estimators: a readable model of the few columns that matter, or "nothing found"."""
 
 import logging
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from functools import partial
 from os import PathLike
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, cast, get_args
 
 import numpy as np
 import pandas as pd
@@ -21,12 +21,16 @@ from evosift.data.frames import materialised
 from evosift.data.novelty import read_new_rows
 from evosift.data.sources import column_source
 from evosift.data.table import Table, as_frame, has_column_names, unnamed
+from evosift.data.targets import state_outcome
+from evosift.discovery.assumptions import check_assumptions
 from evosift.discovery.first_stage import screen_variants, select_columns
 from evosift.discovery.fitting import Request, fit_rules
 from evosift.errors import InputError
-from evosift.outcomes.base import Outcome
-from evosift.outcomes.kinds import Task, as_series
-from evosift.parameters import COMMON, HasMethods, check_parameters, count, generator, positive
+from evosift.outcomes.base import Link, Outcome
+from evosift.outcomes.follow_up import as_pairs, as_times, follow_ups
+from evosift.outcomes.kinds import Task, as_series, settled_task
+from evosift.outcomes.survival import SurvivalOutcome
+from evosift.parameters import COMMON, HasMethods, StrOptions, check_parameters, count, generator, positive
 from evosift.progress import Progress
 from evosift.rules.card import model_card
 from evosift.rules.model import Fit, Model
@@ -37,6 +41,7 @@ from evosift.rules.sql import to_sql
 from evosift.rules.verdicts import verdict_table
 from evosift.search.budget import Budget
 from evosift.search.trees.settings import TreeSettings
+from evosift.stats.folds import Folds
 
 MAX_CLASSES = 100
 
@@ -46,6 +51,7 @@ _log = logging.getLogger("evosift")
 class _RuleModel(BaseEstimator):
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         "max_conditions": [count(1, 200)],
+        "task": [StrOptions({"auto"})],
         "covariates": ["array-like", str, None],
         "effort": [positive(10_000)],
         "max_time": [positive(), None],
@@ -55,13 +61,15 @@ class _RuleModel(BaseEstimator):
         **COMMON,
     }
     __metadata_request__fit: ClassVar[dict[str, Any]] = {"progress": UNUSED}
-    _task: ClassVar[Task]
+    _tasks: ClassVar[tuple[Task, ...]]
+    """The kinds of outcome that it fits, the usual one first."""
     fit_: Fit
 
     def __init__(
         self,
         max_conditions: int = 10,
         *,
+        task: Task = "auto",
         covariates: Sequence[Hashable] | None = None,
         effort: float = 1.0,
         max_time: float | None = None,
@@ -73,6 +81,7 @@ class _RuleModel(BaseEstimator):
         random_state: Any = None,
     ) -> None:
         self.max_conditions = max_conditions
+        self.task = task
         self.covariates = covariates
         self.effort = effort
         self.max_time = max_time
@@ -91,25 +100,34 @@ class _RuleModel(BaseEstimator):
         sample_weight: Any = None,
         *,
         counts: Any = None,
+        event: Any = None,
+        exposure: Any = None,
         progress: Progress | None = None,
     ) -> Self:
         """Search X, as it is, for a model of y. Rows are paired by position.
 
         Rows with the same value in `groups`, such as one patient's visits, are not taken to be independent.
         `counts` says how many people each row stands for.
+        `event` is the status that means the event, and `exposure` what each count was counted over.
         A scan of packed genotypes, which can be long, calls `progress(done, total)`.
         """
         check_parameters(self)
         _check_shape(X)
-        y = as_series(self._checked_outcome(y), str(getattr(y, "name", None) or "outcome"))
+        X, y = state_outcome(X, self._checked_outcome(y), event=event, exposure=exposure)
+        task = settled_task(y, self.task, usual=self._tasks[0])
+        if task not in self._tasks:
+            if exposure is not None:
+                raise InputError("`exposure=` is for a RuleRegressor's counts")
+            task = self._tasks[0]
         dataset = Dataset.checked(
-            X, y, groups, sample_weight, task=self._task, covariates=self.covariates, counts=counts
+            X, y, groups, sample_weight, task=task, covariates=self.covariates, counts=counts
         )
         return self._fit_and_describe(dataset.prepared(), progress)
 
     def _fit_and_describe(self, dataset: Dataset, progress: Progress | None) -> Self:
         fit = self._fit_dataset(dataset, progress).fit_
         stand_ins = tuple(find_stand_ins(dataset, fit.model.features))
+        fit = replace(fit, notes=(*fit.notes, *check_assumptions(fit.model, dataset)))
         self._names = dataset.source.names if dataset.source.variants else None
         return self._adopt(replace(fit, verdicts=replace(fit.verdicts, stand_ins=stand_ins)))
 
@@ -219,11 +237,14 @@ class _RuleModel(BaseEstimator):
         tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = True
         return tags
 
-    def _checked_outcome(self, y: Any) -> np.ndarray:
+    def _checked_outcome(self, y: Any) -> Any:
         if y is None:
             raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None")
-        values = np.asarray(materialised(y))
-        return column_or_1d(values, warn=True) if values.ndim > 1 or values.dtype.kind == "c" else values
+        values = np.asarray(cells := materialised(y))
+        if values.ndim > 1 or values.dtype.kind == "c":
+            values = column_or_1d(values, warn=True)
+        is_ordered = (cells := as_series(cells, "outcome")).dtype == "category" and cells.cat.ordered
+        return cells if is_ordered else as_series(values, str(getattr(y, "name", None) or "outcome"))
 
     def _record(
         self, history: list[tuple[str, int, float]], stage: str, generation: int, score: float
@@ -239,9 +260,11 @@ class _RuleModel(BaseEstimator):
         if all(isinstance(name, str) for name in fit.inputs) and list(fit.inputs) != unnamed(len(fit.inputs)):
             self.feature_names_in_ = np.array(fit.inputs, object)
         if fit.model.classes is not None:
-            self.classes_ = np.array(
+            self.levels_ = np.array(
                 fit.model.classes, object if isinstance(fit.model.classes[0], str) else None
             )
+            # scikit-learn's scorers take the classes to be sorted, whatever their own order.
+            self.classes_ = np.sort(self.levels_)
         return self
 
     def _table(self, X: Any) -> Table:
@@ -272,6 +295,8 @@ class RuleClassifier(ClassifierMixin, _RuleModel):
     ----------
     max_conditions
         The most conditions that the model may have.
+    task
+        "classes", or "ordered" for proportional odds, which an ordered pandas category gets by default.
     covariates
         Names of columns to adjust for. They are always in the model, and findings must add to them.
     effort
@@ -292,43 +317,99 @@ class RuleClassifier(ClassifierMixin, _RuleModel):
         The seed.
     """
 
-    _task = "classes"
+    _tasks = ("classes", "ordered")
+    _parameter_constraints: ClassVar = _RuleModel._parameter_constraints | {
+        "task": [StrOptions({"auto", *_tasks})]
+    }
 
     def predict_proba(self, X: Any) -> np.ndarray:
+        """A column for each of `classes_`."""
         table = self._table(X)
-        return self.model_.predictions(table)
+        return self.model_.predictions(table)[:, pd.Index(self.levels_).get_indexer(self.classes_)]
 
     def predict(self, X: Any) -> np.ndarray:
         table = self._table(X)
-        return self.classes_[self.model_.predict(table)]
+        return self.levels_[self.model_.predict(table)]
 
-    def _checked_outcome(self, y: Any) -> np.ndarray:
+    def _checked_outcome(self, y: Any) -> Any:
         labels = super()._checked_outcome(y)
-        if labels.dtype.kind == "f" and not np.isnan(labels).any() and len(np.unique(labels)) > 2:
+        if (
+            labels.dtype.kind == "f"
+            and labels.notna().all()
+            and labels.nunique() > 2
+            and self.task != "ordered"
+        ):
             check_classification_targets(labels)
         return labels
 
 
 class RuleRegressor(RegressorMixin, _RuleModel):
-    """RuleClassifier's search for a numeric outcome: points are in the outcome's units. Same parameters."""
+    """RuleClassifier's search for a numeric outcome: points are in the outcome's units.
 
-    _task = "number"
+    With `task="count"`, or an `exposure` in `fit`, it is a negative binomial regression of counts. Points are
+    then log rate ratios, and a prediction is the mean count for one unit of exposure.
+    """
+
+    _tasks = ("number", "count")
+    _parameter_constraints: ClassVar = _RuleModel._parameter_constraints | {
+        "task": [StrOptions({"auto", *_tasks})]
+    }
 
     def predict(self, X: Any) -> np.ndarray:
         table = self._table(X)
         return self.model_.predict(table)
 
 
-def load(path: str | PathLike[str]) -> RuleClassifier | RuleRegressor:
+class RuleSurvival(_RuleModel):
+    """RuleClassifier's search for the time to an event, by Cox's model: points are log hazard ratios.
+
+    y is scikit-survival's array of (event, time), or two such columns.
+    """
+
+    _tasks = ("survival",)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The log of the hazard ratio: higher is worse."""
+        table = self._table(X)
+        return self.model_.predict(table)
+
+    def predict_survival(self, X: Any, times: Any) -> np.ndarray:
+        """The chance of no event up to and including each time, as rows by times."""
+        table = self._table(X)
+        return cast("SurvivalOutcome", self.model_.outcome).chances(
+            self.model_.scores(table), as_times(times)
+        )
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Harrell's concordance."""
+        risks, link = self.predict(X), cast("Link", self.model_.link)
+        data = Dataset.checked(
+            risks[:, None], follow_ups(y, known=link.events), None, sample_weight, task="survival"
+        )
+        rows, places = (
+            cast("SurvivalOutcome", data.outcome.weighted(data.weights)).rows,
+            np.arange(len(risks)),
+        )
+        concordance = rows.concordance(risks, Folds(0 * places, places))
+        return concordance.value if concordance else np.nan
+
+    def _checked_outcome(self, y: Any) -> Any:
+        return as_pairs(y)
+
+
+RuleModel = RuleClassifier | RuleRegressor | RuleSurvival
+
+
+def load(path: str | PathLike[str]) -> RuleModel:
     """Open a model that `save` or `evosift find` wrote. No code in the file is run."""
     fit = load_fit(path)
     return rule_estimator(fit.model.outcome)._adopt(fit)
 
 
-def rule_estimator(outcome: Outcome, **parameters: Any) -> RuleClassifier | RuleRegressor:
+def rule_estimator(outcome: Outcome, **parameters: Any) -> RuleModel:
     """The estimator for this kind of outcome."""
-    kinds: dict[str, Any] = {kind._task: kind for kind in (RuleClassifier, RuleRegressor)}
-    return kinds[outcome.task](**parameters)
+    kind: Any = next(kind for kind in get_args(RuleModel) if outcome.task in kind._tasks)
+    return kind(task="auto" if outcome.task == kind._tasks[0] else outcome.task, **parameters)
 
 
 def _check_shape(X: Any) -> None:

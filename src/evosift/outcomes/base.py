@@ -21,12 +21,24 @@ class Link:
     """What a model needs besides its total to predict, for the kinds that need anything."""
 
     task: str
-    levels: tuple[float, ...]
-    """The baseline's cumulative hazard at each of `times`."""
+    levels: tuple[float, ...] = ()
+    """The baseline's cumulative hazard at each of `times`; or the totals that part ordered classes."""
     times: tuple[float, ...] = ()
     marks: tuple[float, ...] = ()
     """The time by which one chance is quoted, then those at which the Brier score is taken."""
-    event: str = ""
+    events: tuple[str, ...] = ()
+    """The statuses that mean the event."""
+    column: str = ""
+    """The name of the time, or of a count's exposure if it has one."""
+
+
+def mean_pin(design: np.ndarray) -> np.ndarray:
+    """Where a baseline or cuts absorb the intercept, adding this to the Hessian holds the mean total still.
+
+    The Hessian can then be inverted, and nothing changes for the other coefficients.
+    """
+    means = design.mean(axis=1)
+    return design.shape[1] * np.outer(means, means)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +59,8 @@ class Outcome(ABC):
     """Whether outside tools, such as scikit-learn's, should treat it as classes or as a number."""
     has_dispersion: ClassVar[bool] = False
     """Whether it is fitted by least squares, with a variance that must be estimated."""
+    has_free_scale: ClassVar[bool] = False
+    """Whether tests estimate the residuals' scale rather than trust the likelihood's."""
     model_name: ClassVar[str] = "generalised linear one"
     error_name: ClassVar[str]
     guess_name: ClassVar[str]

@@ -54,16 +54,11 @@ class ClassOutcome(Outcome):
         return self.indicators - expected, list(map(ResidualLaw.bernoulli, expected))
 
     def unexplained(self, expected: np.ndarray | None, rng: Generator) -> np.ndarray:
-        """Each row's randomised quantile residual, cut at the classes' overall shares."""
         if expected is None:
             return self.values
         chances = np.vstack([1 - expected, expected]) if len(expected) == 1 else expected
         own = self.values, np.arange(len(self.values))
-        codes = np.empty_like(self.values)
-        codes[np.argsort(chances.cumsum(axis=0)[own] - rng.random(len(codes)) * chances[own])] = np.sort(
-            self.values
-        )
-        return codes
+        return ranked_codes(self.values, chances.cumsum(axis=0)[own], chances[own], rng)
 
     def _share_of(self, code: int) -> tuple[str, np.ndarray]:
         return f"share with {self.name} = {self.classes[code]}", self.values == code
@@ -126,6 +121,13 @@ class ClassOutcome(Outcome):
     def describe(self, total: np.ndarray, label: Callable[[Label], str]) -> str:
         winner = int(self.decisions(total[None])[0])
         return f"{label(self.classes[winner])} ({self.predictions(total[None])[0, winner]:.1%})"
+
+
+def ranked_codes(codes: np.ndarray, up_to: np.ndarray, own: np.ndarray, rng: Generator) -> np.ndarray:
+    """Randomised quantile residuals, cut at the codes' shares. Chances are `up_to` a value, and its `own`."""
+    ranked = np.empty_like(codes)
+    ranked[np.argsort(up_to - rng.random(len(codes)) * own)] = np.sort(codes)
+    return ranked
 
 
 def _entropy(rate: float) -> float:

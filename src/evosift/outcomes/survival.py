@@ -13,7 +13,7 @@ import pandas as pd
 from numpy.random import Generator
 
 from evosift.errors import InputError
-from evosift.outcomes.base import Label, Link, Outcome
+from evosift.outcomes.base import Label, Link, Outcome, mean_pin
 from evosift.outcomes.follow_up import FollowUp
 from evosift.outcomes.numeric import NumericOutcome
 from evosift.stats.censored import Censored
@@ -53,7 +53,9 @@ class SurvivalOutcome(Outcome):
         if not events.any():
             raise InputError(f"no row has the event in {cells.name!r}, so there is nothing to predict")
         labels = [sorted({cell.status for cell in cells if cell.is_event == side}) for side in (True, False)]
-        link = Link(cls.task, (), marks=_marks(times, events), event=" or ".join(labels[0]))
+        link = Link(
+            cls.task, marks=_marks(times, events), events=tuple(labels[0]), column=cells.iloc[0].column
+        )
         return replace(cls.saved(str(cells.name), link), censored_as=tuple(labels[1]))._of(times, events)
 
     @classmethod
@@ -87,7 +89,7 @@ class SurvivalOutcome(Outcome):
 
     def notes(self) -> list[str]:
         events, others = int(self.rows.events.sum()), self.censored_as
-        note = f"The event is {self.name} = {self.link.event}, in {counted(events, 'row')}."
+        note = f"The event is {self.name} = {self._event()}, in {counted(events, 'row')}."
         if others:
             note += f" The other {len(self.values) - events:,}, with {joined(others, 'or')}, are censored."
         if len(others) > 1:
@@ -109,7 +111,7 @@ class SurvivalOutcome(Outcome):
         cells = np.zeros(len(shares)) if cells is None else cells
         for cell in np.unique(cells):
             shares[cells == cell] = rows.take(cells == cell).event_shares(self.horizon)
-        return f"share with {self.name} = {self.link.event} {self._by_horizon}", shares
+        return f"share with {self.name} = {self._event()} {self._by_horizon}", shares
 
     def _cox(self, totals: np.ndarray) -> Cox:
         return Cox(self.sets, totals.ravel(), self.rows.weights)
@@ -123,7 +125,10 @@ class SurvivalOutcome(Outcome):
         return self.rows.events - expected, expected + 1e-12
 
     def coupling(self, design: np.ndarray, totals: np.ndarray) -> np.ndarray:
-        return self._cox(totals).coupling(design)
+        return self._cox(totals).coupling(design) - mean_pin(design)
+
+    def row_scores(self, design: np.ndarray, totals: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        return self.weighted(weights)._cox(totals).score_residuals(design)
 
     def moved_losses(self, totals: np.ndarray, moved: np.ndarray) -> np.ndarray:
         shift = (moved - totals)[0]
@@ -244,8 +249,8 @@ class SurvivalOutcome(Outcome):
         chance = 1 - self.chances(total[None], [self.horizon]).item()
         return f"{self._event(label)} {self._by_horizon} ({chance:.1%})"
 
-    def _event(self, label: Callable[[Label], str]) -> str:
-        return self.link.event if self.link.event.isdigit() else label(self.link.event)
+    def _event(self, label: Callable[[Label], str] = str) -> str:
+        return " or ".join(event if event.isdigit() else label(event) for event in self.link.events)
 
 
 def _marks(times: np.ndarray, events: np.ndarray) -> tuple[float, ...]:

@@ -17,7 +17,7 @@ def finding_context(finding: Finding) -> dict[str, Any]:
         figures.plot_cells: cells is not None and len(cells.axes) > 1,
         figures.plot_alone: cells is not None,
         figures.plot_roc: found and held_out is not None and "auc" in held_out.model,
-        figures.plot_survival: found and held_out is not None and "concordance" in held_out.model,
+        figures.plot_survival: found and held_out is not None and "brier" in held_out.model,
         figures.plot_calibration: found and held_out is not None,
         figures.plot_stability: held_out is not None and bool(found or held_out.chosen),
         figures.plot_front: len(finding.fit.front) > 1,

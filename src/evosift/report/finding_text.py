@@ -181,7 +181,7 @@ def methods(finding: Finding) -> str:
 
 
 def _beats_guessing(scores: Scores, margin: float) -> bool:
-    guessing = {"auc": 0.5, "concordance": 0.5, "r2": 0.0}
+    guessing = {"auc": 0.5, "concordance": 0.5, "r2": 0.0, "deviance_explained": 0.0}
     return any(scores[name].low > guessing[name] + margin for name in guessing.keys() & scores)
 
 

@@ -7,6 +7,7 @@ SCORE_NAMES = {
     "accuracy": "accuracy",
     "log_loss": "log loss",
     "r2": "R-squared",
+    "deviance_explained": "deviance explained",
     "rmse": "RMSE",
     "concordance": "Harrell's C",
     "uno_concordance": "Uno's C",

@@ -1,6 +1,8 @@
 """A model as Python source that needs only the standard library."""
 
 from evosift.data.table import as_date
+from evosift.outcomes.count import LARGEST_TOTAL
+from evosift.outcomes.ordered import OrderedOutcome
 from evosift.rules.amounts import Amount, Formula
 from evosift.rules.expression import And, Compare, Missing, Not, OneOf, Operand, Or, Variable
 from evosift.rules.model import Case, Model, Points, Slope
@@ -46,15 +48,38 @@ def predict_survival(row, time):
     hazard = max((level for start, level in BASELINE if start <= time), default=0.0)
     return math.exp(-hazard * math.exp(min(predict(row), 200)))
 '''
+_PREDICT_COUNT = f'''
+def predict(row):
+    """The mean count, for a unit of any exposure."""
+    return math.exp(min(max(_totals(row)[0], -{LARGEST_TOTAL}), {LARGEST_TOTAL}))
+'''
+_PREDICT_ORDERED = '''
+def predict(row):
+    """The most probable level."""
+    total = _totals(row)[0]
+    return CLASSES[sum(total > limit for limit in LIMITS)]
+
+
+def predict_proba(row):
+    """Each level's probability."""
+    total = _totals(row)[0]
+    above = [1.0, *(1 / (1 + math.exp(min(cut - total, 700))) for cut in CUTS), 0.0]
+    return {label: above[place] - above[place + 1] for place, label in enumerate(CLASSES)}
+'''
 
 
 def to_python(model: Model) -> str:
-    """Source that defines `predict(row)` and, as fits, `predict_proba(row)` or `predict_survival(row, time)`."""
+    """Source that defines `predict(row)` and, if apt, `predict_proba` or `predict_survival`."""
     constants = f"\nTARGET = {model.target!r}\n"
     if model.classes is not None:
         constants += f"CLASSES = {to_plain(model.classes)!r}\n"
     functions = _PREDICT_NUMBER if model.classes is None else _PREDICT_CLASS
-    if link := model.link:
+    if (link := model.link) and link.task == "count":
+        functions = _PREDICT_COUNT
+    elif isinstance(outcome := model.outcome, OrderedOutcome):
+        constants += f"CUTS = {outcome.cuts!r}\nLIMITS = {outcome.limits!r}\n"
+        functions = _PREDICT_ORDERED
+    elif link:
         constants += f"BASELINE = {list(zip(link.times, link.levels, strict=True))!r}\n"
         functions = _PREDICT_SURVIVAL
     pieces = [_HEAD + constants, functions]
@@ -82,7 +107,8 @@ class _Writer:
 
     def _points(self, points: Points) -> list[float]:
         """Of two classes, the first scores zero."""
-        return [0.0] * (self.model.classes is not None and len(points) == 1) + list(map(float, points))
+        has_zero = self.model.classes is not None and len(points) == 1 and not self.model.link
+        return [0.0] * has_zero + list(map(float, points))
 
     def _case(self, case: Case | Slope) -> list[str]:
         added = [(place, value) for place, value in enumerate(self._points(case.points)) if value]

@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from evosift.data.table import Column
 from evosift.errors import InputError
 from evosift.files import check_writable, replacing
+from evosift.outcomes.base import Link
 from evosift.rules import schema
 from evosift.rules.amounts import Amount
 from evosift.rules.expression import And, Compare, Missing, Not, OneOf, Operand, Or, Variable
@@ -105,18 +106,28 @@ def _check_model(model: Model) -> None:
     _require(len(classes) <= MAX_CLASSES, f"it has more than {MAX_CLASSES:,} classes")
     _require(len(set(classes)) == len(classes), "a class is listed twice")
     cases = [case for term in model.terms for case in term.cases]
-    width = len(classes) if len(classes) > 2 else 1
+    width = len(classes) if len(classes) > 2 and not model.link else 1
     all_points = [model.intercept, *(case.points for case in cases)]
     _require(all(len(points) == width for points in all_points), "the points do not match the classes")
     if link := model.link:
-        _require(all(list(part) == sorted(part) for part in (link.levels, link.times)), "the link is unsorted")
-        is_whole = len(link.levels) == len(link.times) and link.marks and not classes
-        _require(is_whole and min(link.levels, default=0) >= 0, "the baseline hazard does not match its times")
+        _check_link(link, len(classes))
     for case in cases:
         if case.within:
             _check_operand(case.within, columns, 1)
     for amount in model.amounts:
         _check_amount(amount, columns)
+
+
+def _check_link(link: Link, classes: int) -> None:
+    _require(all(list(part) == sorted(part) for part in (link.levels, link.times)), "the link is unsorted")
+    if link.task == "ordered":
+        _require(len(link.levels) + 1 == classes > 1, "the cuts do not match the classes")
+        return
+    _require(
+        not classes and bool(link.marks) == (link.task == "survival"), "the link does not match the outcome"
+    )
+    is_whole = len(link.levels) == len(link.times) and min(link.levels, default=0) >= 0
+    _require(is_whole, "the baseline hazard does not match its times")
 
 
 def _check_amount(amount: Amount, columns: Mapping[Hashable, Column]) -> None:

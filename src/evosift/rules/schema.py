@@ -178,11 +178,12 @@ class SavedTerm(_Saved):
 
 class SavedLink(_Saved):
     stands_for = base.Link
-    task: Literal["survival"]
+    task: Literal["survival", "count", "ordered"]
     levels: Points
     times: Points
     marks: Points
-    event: str
+    events: tuple[str, ...]
+    column: str
 
 
 class SavedModel(_Saved):

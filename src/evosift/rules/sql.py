@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Hashable
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from evosift.errors import InputError
 from evosift.outcomes.base import Label
+from evosift.outcomes.count import LARGEST_TOTAL, CountOutcome
+from evosift.outcomes.ordered import OrderedOutcome
 from evosift.outcomes.survival import SurvivalOutcome
 from evosift.rules.amounts import Amount, Formula
 from evosift.rules.dialects import DIALECTS, DuckDB
@@ -26,7 +28,7 @@ def to_sql(model: Model, dialect: str = "sqlite", probability: bool = False) -> 
     """
     if str(dialect).lower() not in DIALECTS:
         raise InputError(f"the SQL dialect must be 'sqlite', 'postgresql' or 'duckdb', not {dialect!r}")
-    if probability and model.classes is None and model.link is None:
+    if probability and not model.outcome.is_rate:
         raise InputError("a model of a numeric outcome has no probability")
     writer = _Writer(model, DIALECTS[dialect.lower()])
     return writer.guarded(writer.probability() if probability else writer.prediction())
@@ -47,29 +49,48 @@ class _Writer:
         return "\n".join(["CASE", *arms, f"ELSE {result}", "END"]) if arms else result
 
     def prediction(self) -> str:
+        if isinstance(self.model.outcome, CountOutcome):
+            return f"EXP({self._bounded(self.totals[0], -LARGEST_TOTAL, LARGEST_TOTAL)})"
         if self.model.classes is None:
             return self.totals[0]
         labels = list(map(self._label, to_plain(self.model.classes)))
+        if isinstance(outcome := self.model.outcome, OrderedOutcome):
+            return self._by_level(outcome, labels)
         if len(self.totals) == 1:
             return f"CASE WHEN {self.totals[0]} > 0 THEN {labels[-1]} ELSE {labels[0]} END"
         arms = [f"WHEN {total} THEN {label}" for total, label in zip(self.totals[:-1], labels, strict=False)]
         return "\n".join([f"CASE {self._greatest(self.totals)}", *arms, f"ELSE {labels[-1]} END"])
 
     def probability(self) -> str:
-        greatest, least = self.dialect.greatest, self.dialect.least
-        bounded = [
-            f"{least}({greatest}({total}, -{_LARGEST_POWER}), {_LARGEST_POWER})" for total in self.totals
-        ]
+        bounded = list(map(self._bounded, self.totals))
         if isinstance(outcome := self.model.outcome, SurvivalOutcome):
             if not (hazard := float(outcome.baseline(outcome.horizon))):
                 return self.dialect.double("1")
             # On the log scale, so that no step can overflow or underflow.
             logged = f"{self.totals[0]} + {self.dialect.number(math.log(hazard))}"
-            return f"EXP(-EXP({least}({greatest}({logged}, -{_LARGEST_POWER}), {_LARGEST_LOG_HAZARD})))"
+            return f"EXP(-EXP({self._bounded(logged, high=_LARGEST_LOG_HAZARD)}))"
+        if isinstance(outcome, OrderedOutcome):
+            margins = [
+                self._bounded(f"{self.dialect.number(cut)} - {self.totals[0]}") for cut in outcome.cuts
+            ]
+            above = ["1", *(f"1 / (1 + EXP({margin}))" for margin in margins), "0"]
+            return self._by_level(outcome, [f"{reached} - {passed}" for reached, passed in pairwise(above)])
         if len(bounded) == 1:
             return f"(1 / (1 + EXP(-{bounded[0]})))"
         odds = " + ".join(f"EXP({total})" for total in bounded)
         return f"(EXP({self._greatest(bounded)}) / ({odds}))"
+
+    def _bounded(self, value: str, low: float = -_LARGEST_POWER, high: float = _LARGEST_POWER) -> str:
+        return f"{self.dialect.least}({self.dialect.greatest}({value}, {low:g}), {high:g})"
+
+    def _by_level(self, outcome: OrderedOutcome, results: list[str]) -> str:
+        """The result that belongs to the likeliest of ordered classes."""
+        cuts = map(self.dialect.number, outcome.limits)
+        arms = [
+            f"WHEN {self.totals[0]} <= {cut} THEN {result}"
+            for cut, result in zip(cuts, results, strict=False)
+        ]
+        return "\n".join(["CASE", *arms, f"ELSE {results[-1]} END"])
 
     def _greatest(self, values: list[str]) -> str:
         # SQLite's functions take only so many arguments.

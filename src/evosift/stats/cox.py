@@ -1,10 +1,10 @@
 """Cox's partial likelihood with Efron's ties, its baseline hazard, and the test of proportional hazards."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import add
 
 import numpy as np
-from scipy import sparse
 from scipy.special import chdtrc
 
 _LOWEST_TOTAL = -200.0
@@ -14,31 +14,30 @@ class RiskSets:
     """Who is still followed at each event. Of m tied events, the kth sees the tied rows at 1 - k/m."""
 
     def __init__(self, times: np.ndarray, events: np.ndarray) -> None:
-        self._order = np.lexsort((~events, times))
-        self._places = np.argsort(self._order)
-        places = np.flatnonzero(events[self._order])
-        self.rows = self._order[places]
+        order = np.lexsort((~events, times))
+        self._last_first, ranks, places = order[::-1].copy(), np.argsort(order), np.flatnonzero(events[order])
+        self.rows = order[places]
         """The rows that had the event, in order of time."""
         self.times, firsts, self.ties, self.counts = np.unique(
             times[self.rows], return_index=True, return_inverse=True, return_counts=True
         )
         first, count = places[firsts][self.ties], self.counts[self.ties]
-        gone, steps = (places - first) / count, np.arange(len(places))
-        self._entries = sparse.csr_array(
-            (np.r_[1 - gone, gone], (np.r_[steps, steps], np.r_[first, first + count])),
-            (len(places), len(times) + 1),
-        )
-        self._exits = self._entries.T.tocsr()
+        gone = (places - first) / count
+        # A risk set is a mixture of two: with all the tied rows, and with none of them.
+        self._parts = [
+            (share, len(times) - start, np.searchsorted(start, ranks, "right"))
+            for share, start in ((1 - gone, first), (gone, first + count))
+            if share.any() or start is first
+        ]
 
     def sums(self, values: np.ndarray) -> np.ndarray:
-        """For each event, the total of the rows at risk. Rows and events run along the first axis."""
-        tails = np.zeros((len(values) + 1, *values.shape[1:]))
-        tails[-2::-1] = values[self._order[::-1]].cumsum(axis=0)
-        return self._entries @ tails
+        """For each event, the total of the rows at risk. Rows and events run along the last axis."""
+        tails = _running(values.take(self._last_first, axis=-1))
+        return reduce(add, (share * tails.take(sizes, axis=-1) for share, sizes, _ in self._parts))
 
     def accumulated(self, values: np.ndarray) -> np.ndarray:
         """For each row, the total over the events at which it was at risk."""
-        return (self._exits @ values).cumsum(axis=0)[self._places]
+        return reduce(add, (_running(share * values).take(met, axis=-1) for share, _, met in self._parts))
 
     def tied_mean(self, values: np.ndarray) -> np.ndarray:
         return (np.bincount(self.ties, values, len(self.counts)) / self.counts)[self.ties]
@@ -88,19 +87,20 @@ class Cox:
     def coupling(self, design: np.ndarray, by_event: np.ndarray | float = 1.0) -> np.ndarray:
         """What the baseline hazard takes from the information that `expected` alone would give."""
         means = self._means(design)
-        return (means.T * (self._event_weights * by_event)) @ means
+        return (means * (self._event_weights * by_event)) @ means.T
 
     def information(self, design: np.ndarray, by_event: np.ndarray | float = 1.0) -> np.ndarray:
-        return (design * (self.weights * self.expected(by_event))) @ design.T - self.coupling(design, by_event)
+        return (design * (self.weights * self.expected(by_event))) @ design.T - self.coupling(
+            design, by_event
+        )
 
-    def score_residuals(self, design: np.ndarray, by_event: np.ndarray) -> np.ndarray:
-        """Each row's weighted part of the score, as rows by features (Lin and Wei)."""
+    def score_residuals(self, design: np.ndarray, by_event: np.ndarray | float = 1.0) -> np.ndarray:
+        """Each row's weighted part of the score, as features by rows (Lin and Wei)."""
         sets, means = self.sets, self._means(design)
-        parts = self._risks[:, None] * sets.accumulated(means * (self._hazards * by_event)[:, None])
-        parts -= (design * self.expected(by_event)).T
-        tied = np.column_stack([sets.tied_mean(mean) for mean in means.T])
-        parts[sets.rows] += (design.T[sets.rows] - tied) * by_event[:, None]
-        return parts * self.weights[:, None]
+        parts = self._risks * sets.accumulated(means * (self._hazards * by_event))
+        parts -= design * self.expected(by_event)
+        parts[:, sets.rows] += (design[:, sets.rows] - list(map(sets.tied_mean, means))) * by_event
+        return parts * self.weights
 
     def drift(self, design: np.ndarray, units: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
         """The scores for each feature's effect changing with the rank of time, and their covariance.
@@ -110,14 +110,21 @@ class Cox:
         ranks = self.sets.tied_mean(np.linspace(-1, 1, len(self.sets.rows)))
         plain, mixed, timed = (self.information(design, ranks**power) for power in range(3))
         loadings = np.linalg.pinv(plain, 1e-10, hermitian=True) @ mixed
-        parts = self.score_residuals(design, ranks) - self.score_residuals(design, ranks**0) @ loadings
+        parts = self.score_residuals(design, ranks) - loadings.T @ self.score_residuals(design)
         if units is None:
-            return parts.sum(axis=0), timed - mixed @ loadings
-        totals = np.array([np.bincount(units, part) for part in parts.T])
-        return parts.sum(axis=0), totals @ totals.T
+            return parts.sum(axis=1), timed - mixed @ loadings
+        totals = np.array([np.bincount(units, part) for part in parts])
+        return parts.sum(axis=1), totals @ totals.T
 
     def _means(self, design: np.ndarray) -> np.ndarray:
-        return self.sets.sums((design * (self._risks * self.weights)).T) / self._at_risk[:, None]
+        return self.sets.sums(design * (self._risks * self.weights)) / self._at_risk
+
+
+def _running(values: np.ndarray) -> np.ndarray:
+    """Cumulative sums along the last axis, from 0."""
+    totals = np.zeros((*values.shape[:-1], values.shape[-1] + 1))
+    values.cumsum(axis=-1, out=totals[..., 1:])
+    return totals
 
 
 def score_tail(scores: np.ndarray, covariance: np.ndarray) -> float:

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.metrics import roc_curve
 
 from evosift.stats.folds import Folds
 
@@ -24,6 +23,8 @@ def mean_roc(
     codes: np.ndarray, probabilities: np.ndarray, folds: Folds, weights: np.ndarray | None
 ) -> np.ndarray:
     """True positive rates at `FALSE_POSITIVE_RATES`, averaged over folds and classes as the AUC is."""
+    from sklearn.metrics import roc_curve
+
     weights = np.ones(len(codes)) if weights is None else weights
     by_class = []
     for code in [1] if probabilities.shape[1] == 2 else range(probabilities.shape[1]):

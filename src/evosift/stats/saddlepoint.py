@@ -9,6 +9,7 @@ _NEAR_NORMAL = 2.0
 """Below this z, the normal tail serves, and the saddlepoint formula is unstable."""
 _BINS_A_UNIT = 6
 _MOST_EVENTS = 14
+_ROWS_A_STRATUM, _MOST_STRATA = 200, 8
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class ResidualLaw:
         """For means of up to about 5."""
         counts = np.arange(_MOST_EVENTS + 1.0)[:, None]
         chances = np.cumprod(np.where(counts > 0, np.maximum(expected, 1e-12) / np.maximum(counts, 1), 1), 0)
-        chances /= chances.sum(axis=0)
+        chances = chances / chances.sum(axis=0)
         return cls(counts - (counts * chances).sum(axis=0), chances)
 
     @classmethod
@@ -39,6 +40,21 @@ class ResidualLaw:
         """Each row draws one of the observed residuals, as in SPACox."""
         values, counts = _condensed(residuals - residuals.mean())
         return cls(values[:, None], counts[:, None] / len(residuals))
+
+    @classmethod
+    def stratified(cls, residuals: np.ndarray, deviations: np.ndarray) -> "ResidualLaw":
+        """Each row draws a standardised residual from the rows with a standard deviation like its own."""
+        rows, standard = len(residuals), residuals / deviations
+        count = int(np.clip(rows // _ROWS_A_STRATUM, 1, _MOST_STRATA))
+        strata = np.searchsorted(np.sort(deviations), deviations) * count // rows
+        bins = np.unique(_bins(standard), return_inverse=True)[1]
+        sizes, sums = (
+            np.bincount(bins * count + strata, by, (bins.max() + 1) * count).reshape(-1, count)
+            for by in (None, standard)
+        )
+        chances, values = sizes / np.maximum(sizes.sum(axis=0), 1), sums / np.maximum(sizes, 1)
+        values = (values - (values * chances).sum(axis=0)) * (sizes > 0)
+        return cls(values[:, strata] * deviations, chances[:, strata])
 
 
 def saddlepoint_z(multipliers: np.ndarray, z: float, law: ResidualLaw) -> float:
@@ -73,9 +89,14 @@ def saddlepoint_z(multipliers: np.ndarray, z: float, law: ResidualLaw) -> float:
     return max(-float(ndtri_exp(min(log_ndtr(-adjusted), -rate))), 0.0)
 
 
-def _condensed(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A few dozen values with their counts. Bins widen with the distance from 0."""
+def _bins(values: np.ndarray) -> np.ndarray:
+    """They widen with the distance from 0."""
     bins = np.rint(_BINS_A_UNIT * np.arcsinh(values / (values.std() + 1e-300))).astype(np.intp)
-    bins -= bins.min()
+    return bins - bins.min()
+
+
+def _condensed(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A few dozen values with their counts."""
+    bins = _bins(values)
     counts = np.bincount(bins)
     return np.bincount(bins, values)[counts > 0] / counts[counts > 0], counts[counts > 0].astype(float)

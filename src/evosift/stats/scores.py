@@ -22,7 +22,7 @@ class Estimate:
 
 
 Scores = dict[str, Estimate]
-"""`auc`, `accuracy` and `log_loss` for classes; `r2` and `rmse` for numbers."""
+"""The figures that a kind of outcome is judged by, the leading one first."""
 
 
 def score_classes(
@@ -45,12 +45,20 @@ def score_numbers(
     parts = row_shares(weights, len(y))
     errors, spread = (y - predictions) ** 2, (y - parts @ y) ** 2
     squared = mean_loss(errors, folds, weights)
-    ratio = squared.value / (parts @ spread)
-    unexplained = _positive(ratio, parts * (errors - ratio * spread) / (parts @ spread), folds)
     return {
-        "r2": Estimate(1 - unexplained.value, 1 - unexplained.high, 1 - unexplained.low),
+        "r2": explained_share(errors, spread, folds, weights),
         "rmse": Estimate(squared.value**0.5, squared.low**0.5, squared.high**0.5),
     }
+
+
+def explained_share(
+    losses: np.ndarray, unaided: np.ndarray, folds: Folds, weights: np.ndarray | None
+) -> Estimate:
+    """How much of the loss of a constant prediction a model saves."""
+    parts = row_shares(weights, len(losses))
+    ratio = parts @ losses / (parts @ unaided)
+    left = _positive(ratio, parts * (losses - ratio * unaided) / (parts @ unaided), folds)
+    return Estimate(1 - left.value, 1 - left.high, 1 - left.low)
 
 
 def share(hits: np.ndarray, folds: Folds, weights: np.ndarray | None = None) -> Estimate:

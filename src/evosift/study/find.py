@@ -12,12 +12,14 @@ import numpy as np
 
 from evosift.data.binning import Binned
 from evosift.data.dataset import Dataset
+from evosift.data.targets import state_outcome
 from evosift.errors import InputError
-from evosift.estimators.rule_models import RuleClassifier, RuleRegressor, rule_estimator
-from evosift.outcomes.kinds import Task
+from evosift.estimators.rule_models import RuleModel, rule_estimator
+from evosift.outcomes.kinds import Task, settled_task
 from evosift.stats.folds import Folds
 from evosift.study.cells import tabulate
 from evosift.study.finding import Finding
+from evosift.study.follow_up import check_kind
 from evosift.study.giveaways import Giveaway, find_giveaways
 from evosift.study.intake import study_dataset
 from evosift.study.power import detectable_effects
@@ -36,6 +38,10 @@ def find(
     use: Sequence[Hashable] = (),
     only: Sequence[Hashable] = (),
     task: Task = "auto",
+    time: Any = None,
+    event: Any = None,
+    exposure: Any = None,
+    levels: Sequence[Hashable] | None = None,
     max_conditions: int = 10,
     effort: float = 1.0,
     max_time: float | None = None,
@@ -61,7 +67,14 @@ def find(
     covariates
         Columns of X to adjust for: the finding is what adds to them.
     task
-        "classes" or "number" settles how a numeric outcome is read.
+        "classes", "ordered", "count" or "number" settles how the outcome is read.
+    time, event
+        For the time to an event: each row's follow-up, or its column in X; and the value of y that means the
+        event. Instead, y may have both, as for `RuleSurvival`.
+    exposure
+        What each count was counted over, such as years at risk; or its column in X.
+    levels
+        The outcome's values in order, the lowest first.
     max_conditions, effort, checkpoint, n_jobs
         As for `RuleClassifier`. Only the fit on all rows is checkpointed.
     max_time
@@ -75,7 +88,12 @@ def find(
         raise InputError(f"the seed must be a whole number, 0 or more, not {random_state!r}")
     if max_time is not None and not (isinstance(max_time, Real) and max_time > 0):
         raise InputError(f"max_time must be a number of seconds above 0, not {max_time!r}")
-    dataset = study_dataset(X, y, groups, sample_weight, covariates, task, counts=counts, use=use, only=only)
+    X, y = state_outcome(X, y, time=time, event=event, exposure=exposure, levels=levels)
+    settled = settled_task(y, task)
+    dataset = study_dataset(
+        X, y, groups, sample_weight, covariates, settled, counts=counts, use=use, only=only
+    )
+    dataset = check_kind(dataset, y, task, [use] if isinstance(use, str) else use)
     outcome, folds = dataset.outcome, dataset.folds(random_state)
     binned = Binned.from_table(dataset.table) if dataset.source.variants is None else None
     suspects = [] if binned is None else find_giveaways(binned, outcome, folds)
@@ -144,7 +162,7 @@ class _Study:
             return replace(finding, interrupted=True)
         return replace(finding, without_giveaways=second, interrupted=second.interrupted)
 
-    def _describe(self, estimator: RuleClassifier | RuleRegressor, dataset: Dataset) -> Finding:
+    def _describe(self, estimator: RuleModel, dataset: Dataset) -> Finding:
         model, units, columns = estimator.fit_.model, self.folds.unit_count, dataset.searched_columns
         notes = tuple(
             dict.fromkeys([*dataset.notes, *estimator.fit_.notes, *dataset.source.describe(model.features)])

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from evosift.estimators.rule_models import RuleClassifier, RuleRegressor
+from evosift.estimators.rule_models import RuleModel
 from evosift.outcomes.base import Outcome
 from evosift.rules.model import Case, Fit, Model, Slope
 from evosift.rules.printing import format_case, format_formula, format_model, format_rule
@@ -25,7 +25,7 @@ from evosift.version import __version__
 class Finding:
     """What `find` returns. `to_dict()` is result.json, and `evosift.write_report` draws it."""
 
-    estimator: RuleClassifier | RuleRegressor
+    estimator: RuleModel
     """Fitted on all rows, ready to predict, save and export."""
     outcome: Outcome
     weights: np.ndarray | None

@@ -1,36 +1,92 @@
 """Noticing a follow-up time among the columns, which would be found as a cause of the event that ends it."""
 
 import re
+from collections.abc import Collection, Hashable
+from dataclasses import replace
 
 import numpy as np
+import pandas as pd
+from pandas.api import types
 
 from evosift.data.dataset import Dataset
 from evosift.errors import InputError
+from evosift.outcomes.base import Outcome
+from evosift.outcomes.kinds import Task
+from evosift.outcomes.survival import SurvivalOutcome
 
-_UNIT = r"(time|days?|weeks?|months?|years?|yrs)"
+_UNIT = r"(time|days?|weeks?|months?|years?|yrs|mos?)"
+_ENDPOINT = r"(os|pfs|dfs|rfs|efs|dss|fup?|(overall)?surv(ival|ived)?|event|obs(erved|ervation)?)"
 _FOLLOW_UP = re.compile(
-    rf"({_UNIT}(of)?)?followup{_UNIT}?|(fu|(overall)?surv(ival)?|os|pfs|dfs|rfs|efs){_UNIT}"
-    rf"|{_UNIT}to(event|death|relapse|recurrence|progression|lastfollowup)"
+    rf"({_UNIT}(of)?|len(gth)?(of)?)?(follow(up|ed)|fol)(in)?{_UNIT}*|{_ENDPOINT}(in)?{_UNIT}+"
+    rf"|{_UNIT}({_ENDPOINT}|atrisk|(to|until)(event|death|relapse|recur|progress|fail|censor|last).*)|tte"
 )
-_TIME = re.compile(rf"[a-z]?time{_UNIT}?|{_UNIT}|duration|tenure")
-_STATUS = re.compile(r"status|event|death|dead|died|recur|relapse|cens|churn|fail")
+_TIME = re.compile(rf"[a-z]?time(in)?{_UNIT}?")
+_DURATION = re.compile(rf"{_UNIT}|(duration|tenure){_UNIT}?|t")
+_STATUS = re.compile(r"status|event|death|dead|died|alive|surviv|mortal|recur|relapse|cens|churn|fail")
 _MOST_CLASSES, _FEWEST_TIMES = 4, 10
+_CUT_SHORT = 0.7
+"""The chance that a row of one class has a shorter time than a row of the others."""
+_SHARED_TIMES = 0.25
+_GUESSED = {"count": "counts", "ordered": "grades"}
 
 
-def refuse_follow_up(dataset: Dataset) -> None:
-    """Stop at a column that is named as a follow-up, or as a time where the outcome is named as a status."""
+def check_kind(dataset: Dataset, y: pd.Series, task: Task, allowed: Collection[Hashable]) -> Dataset:
+    """Ask about a column that looks like follow-up, and note a kind of outcome that was only guessed."""
+    outcome = dataset.outcome
+    if task != "classes":
+        _refuse_follow_up(dataset, [*allowed, *dataset.covariates])
+    if task == "auto" and outcome.task in _GUESSED and types.is_numeric_dtype(y):
+        note = (
+            f"The numbers in {outcome.name!r} thin out upward, so they are read as {_GUESSED[outcome.task]}; "
+            "`task=` can say otherwise."
+        )
+        return replace(dataset, notes=(*dataset.notes, note))
+    return dataset
+
+
+def _refuse_follow_up(dataset: Dataset, allowed: Collection[Hashable]) -> None:
+    """Stop with a question, unless the column is `allowed`."""
     outcome, table = dataset.outcome, dataset.table
-    if not 2 <= len(outcome.classes or ()) <= _MOST_CLASSES:
-        return
     for column, values in zip(table.columns, table.values, strict=True):
-        name = re.sub(r"[^a-z]", "", str(column.name).casefold())
-        is_named = _FOLLOW_UP.fullmatch(name) or (_TIME.fullmatch(name) and _STATUS.search(outcome.name.lower()))
-        if not is_named or column.kind != "number" or column.name in dataset.covariates:
+        if column.kind != "number" or column.name in allowed:
             continue
-        times = np.unique(values[~np.isnan(values)])
-        if len(times) >= _FEWEST_TIMES and times[0] >= 0:
+        if isinstance(outcome, SurvivalOutcome) and _ends_together(values, outcome.rows.times):
+            raise InputError(
+                f"is {column.name!r} the follow-up of another event? It often equals the time. "
+                "If so, it and its status are not known at the start: drop the columns from X. "
+                "If not, name it with `use=`"
+            )
+        if _is_follow_up(str(column.name), values, outcome):
             raise InputError(
                 f"is {column.name!r} how long each row was followed for {outcome.name!r}? If so, it would be "
                 "mistaken for a cause: name it with `time=`, or drop the column from X. "
-                "If not, say `task='classes'`"
+                "If not, name it with `use=`"
             )
+
+
+def _ends_together(values: np.ndarray, times: np.ndarray) -> bool:
+    """Rows with neither of two events leave both follow-ups at once."""
+    shared = times[values == times]
+    return len(shared) > _SHARED_TIMES * len(times) and len(np.unique(shared)) >= _FEWEST_TIMES
+
+
+def _is_follow_up(name: str, values: np.ndarray, outcome: Outcome) -> bool:
+    """A vague name needs more: an outcome that is named as a status, or times that one class cuts short."""
+    name = re.sub(r"[^a-z]", "", name.casefold())
+    is_named, is_time = _FOLLOW_UP.fullmatch(name), _TIME.fullmatch(name)
+    if not (
+        2 <= len(outcome.classes or ()) <= _MOST_CLASSES
+        and (is_named or is_time or _DURATION.fullmatch(name))
+    ):
+        return False
+    times, codes = values[~np.isnan(values)], outcome.values[~np.isnan(values)]
+    if len(np.unique(times)) < _FEWEST_TIMES or times.min() < 0:
+        return False
+    is_status = bool(_STATUS.search(outcome.name.casefold()))
+    if is_named or (is_time and is_status):
+        return True
+    ordered = np.sort(times)
+    ranks = (np.searchsorted(ordered, times) + np.searchsorted(ordered, times, "right")) / 2 / len(times)
+    sides = [codes == code for code in np.unique(codes)]
+    leads = [ranks[~side].mean() - ranks[side].mean() for side in sides if not side.all()]
+    return bool(is_time or is_status) and 0.5 + max(leads, default=0) > _CUT_SHORT

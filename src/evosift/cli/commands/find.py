@@ -25,9 +25,9 @@ from evosift.cli.options import (
     Only,
     Reading,
     Seed,
-    Task,
     Use,
 )
+from evosift.cli.outcome_options import DEFAULT_KIND, OutcomeKind
 from evosift.cli.outputs import DEFAULT_FOLDER, check_outputs
 from evosift.cli.terminal import progress_bar
 from evosift.errors import InputError
@@ -46,7 +46,7 @@ def find(
     only: Only = (),
     weight: str | None = None,
     counts: str | None = None,
-    task: Task = "auto",
+    kind: OutcomeKind = DEFAULT_KIND,
     max_conditions: Annotated[int, Parameter(validator=validators.Number(gt=0, lte=200))] = 10,
     effort: Annotated[float, Parameter(validator=validators.Number(gt=0, lte=10_000))] = 1.0,
     max_time: Annotated[float | None, POSITIVE] = None,
@@ -104,7 +104,7 @@ def find(
         with progress_bar("Searching") as progress:
             result = study(
                 **data,
-                task=task,
+                **kind.arguments(),
                 max_conditions=max_conditions,
                 effort=effort,
                 max_time=max_time,
@@ -116,6 +116,7 @@ def find(
     result.estimator.fit_ = result.fit.with_notations(notations or {})
     settings = {**result.settings, "group": group, "ignore": list(ignore), "weight": weight}
     settings |= {name: value for name, value in (("use", use), ("only", only), ("counts", counts)) if value}
+    settings |= kind.settings()
     for given, default in ((reading, DEFAULT_READING), (genotypes, DEFAULT_GENOTYPE_READING)):
         settings |= {name: value for name, value in vars(given).items() if value != getattr(default, name)}
     deliver(replace(result, settings=settings), out, json, source=file.name)

@@ -1,0 +1,91 @@
+"""McCullagh's proportional odds model: P(level above k) = expit(total - cut k)."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import expit
+
+_MOST_STEPS, _LONGEST_STEP = 50, 4.0
+_LOGISTIC_VARIANCE = np.pi**2 / 3
+
+
+@dataclass(frozen=True)
+class ProportionalOdds:
+    """The model at given totals, with the cuts that fit them best. Every level from 0 must have a row.
+
+    A row's likelihood is that of being above its lower cut, times that of being below its upper one, times a
+    factor for the gap between them. So the cuts' Hessian is tridiagonal.
+    """
+
+    levels: np.ndarray
+    totals: np.ndarray
+    weights: np.ndarray
+
+    @cached_property
+    def _sizes(self) -> np.ndarray:
+        return np.bincount(self.levels, self.weights)
+
+    @cached_property
+    def cuts(self) -> np.ndarray:
+        """Newton's method, from the cuts that would be right if the totals were logistic too."""
+        shares = self.weights / self._sizes.sum()
+        centre, below = shares @ self.totals, self._sizes.cumsum()[:-1]
+        stretch = np.sqrt(1 + shares @ (self.totals - centre) ** 2 / _LOGISTIC_VARIANCE)
+        cuts = centre + stretch * np.log(below / self._sizes[::-1].cumsum()[-2::-1])
+        for _ in range(_MOST_STEPS):
+            gradient, hessian = self._derivatives(cuts)
+            step = np.linalg.solve(hessian, gradient)
+            # No step may be long, or close more than most of a gap.
+            closing = (-np.diff(step) / np.diff(cuts)).max(initial=0)
+            cuts = cuts + step / max(1, np.abs(step).max(initial=0) / _LONGEST_STEP, closing / 0.8)
+            if step @ gradient < 1e-5:
+                break
+        return cuts
+
+    def losses(self) -> np.ndarray:
+        lower, upper = self._margins(self.cuts)
+        gaps = np.concatenate([[0], np.log(-np.expm1(-np.diff(self.cuts))), [0]])
+        return np.logaddexp(0, lower) + np.logaddexp(0, upper) - gaps[self.levels]
+
+    def coupling(self, design: np.ndarray) -> np.ndarray:
+        """What fitting the cuts takes from the information on the features."""
+        shared = self._shared(design)
+        return shared @ np.linalg.solve(self._derivatives(self.cuts)[1], shared.T)
+
+    def score_residuals(self, design: np.ndarray) -> np.ndarray:
+        """Each row's weighted part of the score, less what it does through the cuts, as features by rows."""
+        lower, upper = map(expit, self._margins(self.cuts))
+        loadings = np.linalg.solve(self._derivatives(self.cuts)[1], self._shared(design).T)
+        loadings, pull = np.pad(loadings, [(1, 1), (0, 0)]), self._pull(self.cuts)[self.levels]
+        parts = (design.T - loadings[self.levels]) * (lower + pull)[:, None]
+        parts -= (design.T - loadings[self.levels + 1]) * (upper + pull)[:, None]
+        return parts.T * self.weights
+
+    def _margins(self, cuts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's log-odds of lying below its level, and above it."""
+        edges = np.concatenate([[-np.inf], cuts, [np.inf]])
+        return edges[self.levels] - self.totals, self.totals - edges[1:][self.levels]
+
+    def _pull(self, cuts: np.ndarray) -> np.ndarray:
+        """For each level, the derivative of a row's log-likelihood by the gap between its cuts."""
+        return np.concatenate([[0], 1 / np.expm1(np.minimum(np.diff(cuts), 500)), [0]])
+
+    def _sums(self, values: np.ndarray) -> np.ndarray:
+        return np.bincount(self.levels, values * self.weights)
+
+    def _derivatives(self, cuts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        (lower, upper), pull = map(expit, self._margins(cuts)), self._pull(cuts)
+        pulls, stiffness = self._sizes * pull, self._sizes * pull * (1 + pull)
+        gradient = (self._sums(upper) + pulls)[:-1] - (self._sums(lower) + pulls)[1:]
+        from_below, from_above = (self._sums(side * (1 - side)) + stiffness for side in (upper, lower))
+        hessian = np.diag(from_below[:-1] + from_above[1:] + 1e-12)
+        hessian.flat[1 :: len(cuts) + 1] = hessian.flat[len(cuts) :: len(cuts) + 1] = -stiffness[1:-1]
+        return gradient, hessian
+
+    def _shared(self, design: np.ndarray) -> np.ndarray:
+        """The Hessian between features and cuts, but for its sign."""
+        lower, upper = (side * (1 - side) * self.weights for side in map(expit, self._margins(self.cuts)))
+        by_cut, rows = np.zeros((len(self.cuts) + 2, len(lower))), np.arange(len(lower))
+        by_cut[self.levels, rows], by_cut[self.levels + 1, rows] = lower, upper
+        return design @ by_cut[1:-1].T
