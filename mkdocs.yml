@@ -38,6 +38,7 @@ nav:
       - benchmarks/overview.md
       - benchmarks/ordinary.md
       - benchmarks/designs.md
+      - benchmarks/effects.md
       - benchmarks/rules.md
       - benchmarks/gametes.md
       - benchmarks/selector.md

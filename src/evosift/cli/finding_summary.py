@@ -2,7 +2,7 @@
 
 import textwrap
 
-from evosift.cli.paragraphs import giveaways, score_table, stability, wrapped
+from evosift.cli.paragraphs import effect_table, giveaways, score_table, stability, wrapped
 from evosift.report import finding_text as text
 from evosift.study.finding import Finding
 
@@ -13,6 +13,7 @@ def summarise(finding: Finding) -> str:
     if second := finding.without_giveaways:
         paragraphs += [wrapped([text.without_giveaways(finding)]), _indented(second.rule)]
     paragraphs += _found(finding) if finding.features else _nothing(finding)
+    paragraphs.append(effect_table(finding.effects))
     if held_out := finding.held_out:
         title = f"Held out ({len(held_out.folds)} folds, 95% intervals)"
         paragraphs += [

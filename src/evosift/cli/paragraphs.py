@@ -5,7 +5,9 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 
 from evosift.cli.flags import with_flags
 from evosift.report import finding_text as text
+from evosift.report.effect_text import explanation, with_interval
 from evosift.report.phrases import SCORE_NAMES, has_width, score
+from evosift.rules.model import Effect
 from evosift.stats.scores import Estimate, Scores
 from evosift.study.giveaways import Giveaway
 
@@ -19,6 +21,20 @@ def score_table(title: str, rows: Mapping[str, Scores]) -> str:
     cells += [
         [f"  {label}", *(_estimate(name, scores[name]) for name in names)] for label, scores in rows.items()
     ]
+    return aligned(cells)
+
+
+def effect_table(effects: Sequence[Effect]) -> str:
+    if not effects:
+        return ""
+    cells = [["Effects (95% intervals)", effects[0].measure, ""]]
+    for effect in effects:
+        figures = with_interval(effect.measure, effect.value, effect.low, effect.high)
+        cells.append([f"  {effect.term}", figures, f"[{effect.standing}]"])
+    return f"{aligned(cells)}\n{wrapped([' '.join(explanation(effects))])}"
+
+
+def aligned(cells: Sequence[Sequence[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
 

@@ -38,7 +38,8 @@ class Assembler:
         for count in range(len(found.terms) + 1):
             terms = found.terms[:count]
             drafts = [
-                Draft(term.lines, _standing(term in found.established), found.bits[term]) for term in terms
+                Draft(term.lines, _standing(term in found.established), found.bits[term], term.bits)
+                for term in terms
             ]
             # The ridge was chosen for the tentative terms, and the established ones need less.
             ridge = found.ridge if count > len(found.established) or count == len(found.terms) else 0.0
@@ -46,7 +47,8 @@ class Assembler:
         for model in found.alternatives:
             if size_of(tuple(model)) != chosen and tuple(model) != found.terms[: len(model)]:
                 drafts = [
-                    Draft(term.lines, _standing(bits >= THRESHOLD), bits) for term, bits in model.items()
+                    Draft(term.lines, _standing(bits >= THRESHOLD), bits, term.bits)
+                    for term, bits in model.items()
                 ]
                 options.append(self._assembled(drafts, tuple(model), 0.0, max(model.values())))
         best, front, lowest = options[len(found.terms)], [], np.inf
@@ -104,7 +106,12 @@ class Assembler:
         )
         drafts += [Draft(term, "covariate", 0.0) for term in self.baseline.terms]
         model_terms = [
-            Term(tuple(next(pointed) for _ in draft.lines), draft.standing, float(draft.bits))
+            Term(
+                tuple(next(pointed) for _ in draft.lines),
+                draft.standing,
+                float(draft.bits),
+                float(draft.code_length),
+            )
             for draft in drafts
         ]
         for place, term in enumerate(model_terms):

@@ -22,11 +22,16 @@ def has_more(prover: Prover, established: Terms) -> bool:
     return bool(prover.many_causes(established, columns_in(established)) >= needed)
 
 
+def tentative_discount(column_bits: float) -> float:
+    """How many bits short of proof a tentative term may fall."""
+    return 0.9 * column_bits + 3.4
+
+
 def add_tentative(search: TermSearch, established: Terms) -> Terms:
     """Terms under a price close to Akaike's for a plain slope, and higher for rarer shapes."""
     fitter = search.fitter
     ridge = RIDGE * fitter.fit(established).dispersion
-    pricing = Pricing(fitter.degrees, 0.9 * search.catalogue.conditions.column_bits + 3.4)
+    pricing = Pricing(fitter.degrees, tentative_discount(search.catalogue.conditions.column_bits))
     if size_of(established) >= search.room:
         return ()
     fit = search.improve(fitter.fit(established, ridge), pricing, ridge, established)

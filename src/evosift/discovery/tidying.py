@@ -18,6 +18,7 @@ class Draft:
     lines: Lines
     standing: Standing
     bits: float
+    code_length: float = 0.0
     is_gap: bool = False
     """Whether it only gives the gaps of a sloped column their own points."""
 

@@ -23,6 +23,7 @@ from evosift.data.sources import column_source
 from evosift.data.table import Table, as_frame, has_column_names, unnamed
 from evosift.data.targets import state_outcome
 from evosift.discovery.assumptions import check_assumptions
+from evosift.discovery.effects import Sample, with_effects
 from evosift.discovery.first_stage import screen_variants, select_columns
 from evosift.discovery.fitting import Request, fit_rules
 from evosift.errors import InputError
@@ -33,6 +34,7 @@ from evosift.outcomes.survival import SurvivalOutcome
 from evosift.parameters import COMMON, HasMethods, StrOptions, check_parameters, count, generator, positive
 from evosift.progress import Progress
 from evosift.rules.card import model_card
+from evosift.rules.effects import effect_table
 from evosift.rules.model import Fit, Model
 from evosift.rules.printing import format_model
 from evosift.rules.python import to_python
@@ -129,6 +131,7 @@ class _RuleModel(BaseEstimator):
         stand_ins = tuple(find_stand_ins(dataset, fit.model.features))
         fit = replace(fit, notes=(*fit.notes, *check_assumptions(fit.model, dataset)))
         self._names = dataset.source.names if dataset.source.variants else None
+        self._sample: Sample | None = Sample.of(dataset, fit.columns)
         return self._adopt(replace(fit, verdicts=replace(fit.verdicts, stand_ins=stand_ins)))
 
     def _fit_dataset(self, dataset: Dataset, progress: Progress | None = None, **request: bool) -> Self:
@@ -187,6 +190,28 @@ class _RuleModel(BaseEstimator):
         return verdict_table(self.fit_, getattr(self, "_names", None))
 
     @property
+    def effects_(self) -> pd.DataFrame:
+        """Each line's unshrunk ratio or difference, with a 95% interval that allows for the search."""
+        size = self.fit_.front[self.fit_.chosen].size
+        if sample := getattr(self, "_sample", None):
+            self.fit_ = with_effects(self.fit_, sample, [size])
+        if (effects := self.fit_.front[self.fit_.chosen].effects) is None:
+            raise AttributeError("this model was saved without its effects; fit it again to have them")
+        return effect_table(effects)
+
+    def _settled(self) -> Fit:
+        """Effects wait until they are asked for. The rows that they need must not leave with the model."""
+        if sample := getattr(self, "_sample", None):
+            self.fit_ = with_effects(self.fit_, sample, [row.size for row in self.fit_.front])
+            self._sample = None
+        return self.fit_
+
+    def __getstate__(self) -> dict[str, Any]:
+        if hasattr(self, "fit_"):
+            self._settled()
+        return super().__getstate__()
+
+    @property
     def evidence_(self) -> float:
         """Bits, after paying for the search. Unrelated labels reach b bits at most one time in 2^b."""
         return self.fit_.evidence
@@ -212,7 +237,7 @@ class _RuleModel(BaseEstimator):
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model and its Pareto front as JSON, which `evosift.load` reads."""
         check_is_fitted(self)
-        save_fit(self.fit_, path)
+        save_fit(self._settled(), path)
 
     def to_sql(self, dialect: str = "sqlite", probability: bool = False) -> str:
         """One SQL expression whose value is the prediction, or the probability."""

@@ -64,6 +64,12 @@ class Outcome(ABC):
     model_name: ClassVar[str] = "generalised linear one"
     error_name: ClassVar[str]
     guess_name: ClassVar[str]
+    measure: ClassVar[str]
+    """What a coefficient is reported as: `difference`, or the ratio that is its exponential."""
+
+    @property
+    def has_ratios(self) -> bool:
+        return self.measure != "difference"
 
     def take(self, rows: np.ndarray) -> Self:
         return replace(self, values=self.values[rows])
@@ -122,6 +128,17 @@ class Outcome(ABC):
     def coupling(self, design: np.ndarray, totals: np.ndarray) -> np.ndarray | float:
         """What fitting the link takes from the Hessian of a design that the diagonal gives."""
         return 0.0
+
+    def information(self, design: np.ndarray, totals: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """The exact Hessian of a design's coefficients, channel after channel."""
+        outcome = self.weighted(weights)
+        curvatures = outcome.derivatives(outcome.evaluate(totals)[0])[1] * weights
+        return (design * curvatures) @ design.T - outcome.coupling(design, totals)
+
+    def row_scores(self, design: np.ndarray, totals: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """Each row's part of the gradient, as coefficients by rows: what sandwich variances are made of."""
+        residuals = self.derivatives(self.evaluate(totals)[0])[0] * weights
+        return (residuals[:, None] * design).reshape(-1, design.shape[1])
 
     def moved_losses(self, totals: np.ndarray, moved: np.ndarray) -> np.ndarray:
         """Each row's loss, up to a constant, if its total alone were `moved`."""

@@ -25,6 +25,7 @@ class ClassOutcome(Outcome):
     is_categorical = True
     error_name = "rows misclassified"
     guess_name = "base rate"
+    measure = "odds ratio"
 
     def class_totals(self, totals: np.ndarray) -> np.ndarray:
         """One total for each class."""

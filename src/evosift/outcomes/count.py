@@ -43,6 +43,7 @@ class CountOutcome(Outcome):
     model_name = "negative binomial regression"
     error_name = "mean Poisson deviance"
     guess_name = "the mean rate"
+    measure = "rate ratio"
 
     def take(self, rows: np.ndarray) -> Self:
         return replace(self, values=self.values[rows], exposures=self.exposures[rows], weights=None)

@@ -23,6 +23,15 @@ class MulticlassOutcome(ClassOutcome):
         expected = softmax(totals, axis=0)
         return expected, -np.log(expected[self.values, np.arange(len(self.values))] + 1e-300)
 
+    def information(self, design: np.ndarray, totals: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        chances, width = softmax(totals, axis=0), len(design)
+        parts = (chances[:, None] * (design * np.sqrt(weights))).reshape(-1, design.shape[1])
+        hessian = -parts @ parts.T
+        for channel, chance in enumerate(chances):
+            own = slice(channel * width, (channel + 1) * width)
+            hessian[own, own] = (design * (weights * chance * (1 - chance))) @ design.T
+        return hessian
+
     def null_totals(self, weights: np.ndarray) -> np.ndarray:
         totals = np.log(self.guess(weights))
         return totals - totals.mean()

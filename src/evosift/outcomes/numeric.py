@@ -25,6 +25,7 @@ class NumericOutcome(Outcome):
     has_dispersion = has_free_scale = True
     error_name = "root mean squared error"
     guess_name = "the mean"
+    measure = "difference"
 
     def codes(self) -> np.ndarray:
         """Quartiles."""

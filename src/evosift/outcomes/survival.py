@@ -43,6 +43,7 @@ class SurvivalOutcome(Outcome):
     model_name = "Cox proportional hazards model, with Efron's ties,"
     error_name = "Brier score"
     guess_name = "Kaplan-Meier curve"
+    measure = "hazard ratio"
 
     @classmethod
     def read(cls, cells: pd.Series) -> Self:

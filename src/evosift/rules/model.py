@@ -72,6 +72,8 @@ class Term:
     standing: Standing
     evidence: float = 0.0
     """The bits that it adds to the other established terms, after paying for its own search."""
+    code_length: float = 0.0
+    """The bits that it paid; 0 if it was not searched for."""
 
     @property
     def features(self) -> list[Hashable]:
@@ -140,6 +142,21 @@ class Model:
 
 
 @dataclass(frozen=True)
+class Effect:
+    """One line's unshrunk coefficient, with its 95% interval."""
+
+    term: str
+    features: tuple[Hashable, ...]
+    kind: str
+    per: float
+    measure: str
+    value: float
+    low: float
+    high: float
+    standing: Standing
+
+
+@dataclass(frozen=True)
 class Candidate:
     """One row of the Pareto front."""
 
@@ -149,6 +166,8 @@ class Candidate:
     error: float
     """On the training rows, so optimistic: the share misclassified, or the root mean squared error."""
     evidence: float
+    effects: tuple[Effect, ...] | None = None
+    """None until they have been estimated."""
 
 
 @dataclass(frozen=True)
@@ -190,6 +209,11 @@ class Fit:
     @property
     def model(self) -> Model:
         return self.front[self.chosen].model
+
+    @property
+    def columns(self) -> list[Column]:
+        """Those of every model on the front."""
+        return list(dict.fromkeys(column for row in self.front for column in row.model.columns))
 
     def with_notations(self, notations: Mapping[Any, Notation]) -> "Fit":
         """The same fit, whose columns remember how their file wrote them."""

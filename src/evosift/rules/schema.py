@@ -174,6 +174,7 @@ class SavedTerm(_Saved):
     cases: tuple[Line, ...] = Field(min_length=1)
     standing: Literal["established", "tentative", "covariate"]
     evidence: Number
+    code_length: Number = 0.0
 
 
 class SavedLink(_Saved):
@@ -196,12 +197,26 @@ class SavedModel(_Saved):
     link: SavedLink | None = None
 
 
+class SavedEffect(_Saved):
+    stands_for = model.Effect
+    term: str
+    features: tuple[Name, ...]
+    kind: str
+    per: Number
+    measure: str
+    value: Number
+    low: Number
+    high: Number
+    standing: Literal["established", "tentative", "covariate"]
+
+
 class SavedCandidate(_Saved):
     stands_for = model.Candidate
     model: SavedModel
     size: StrictInt
     error: Number
     evidence: Number
+    effects: tuple[SavedEffect, ...] | None = None
 
 
 class SavedVerdicts(_Saved):

@@ -13,11 +13,13 @@ import numpy as np
 from evosift.data.binning import Binned
 from evosift.data.dataset import Dataset
 from evosift.data.targets import state_outcome
+from evosift.discovery.effects import Sample
 from evosift.errors import InputError
 from evosift.estimators.rule_models import RuleModel, rule_estimator
 from evosift.outcomes.kinds import Task, settled_task
 from evosift.stats.folds import Folds
 from evosift.study.cells import tabulate
+from evosift.study.effect_curves import trace_effects
 from evosift.study.finding import Finding
 from evosift.study.follow_up import check_kind
 from evosift.study.giveaways import Giveaway, find_giveaways
@@ -163,7 +165,7 @@ class _Study:
         return replace(finding, without_giveaways=second, interrupted=second.interrupted)
 
     def _describe(self, estimator: RuleModel, dataset: Dataset) -> Finding:
-        model, units, columns = estimator.fit_.model, self.folds.unit_count, dataset.searched_columns
+        model, units, columns = estimator._settled().model, self.folds.unit_count, dataset.searched_columns
         notes = tuple(
             dict.fromkeys([*dataset.notes, *estimator.fit_.notes, *dataset.source.describe(model.features)])
         )
@@ -172,6 +174,7 @@ class _Study:
         finding = Finding(
             estimator, outcome, weights, groups, columns, dataset.left_out, notes, self.settings
         )
+        finding = replace(finding, curves=trace_effects(model, Sample.of(dataset, model.columns)))
         if model.features:
             table = dataset.source.read(model.columns)
             cells = tabulate(model, table, outcome, weights)

@@ -8,11 +8,12 @@ import numpy as np
 
 from evosift.estimators.rule_models import RuleModel
 from evosift.outcomes.base import Outcome
-from evosift.rules.model import Case, Fit, Model, Slope
+from evosift.rules.model import Case, Effect, Fit, Model, Slope
 from evosift.rules.printing import format_case, format_formula, format_model, format_rule
 from evosift.rules.verdicts import verdict_table
 from evosift.stats.evidence import THRESHOLD
 from evosift.study.cells import Cells
+from evosift.study.effect_curves import EffectCurve
 from evosift.study.giveaways import Giveaway
 from evosift.study.power import Detectable
 from evosift.study.records import json_safe, score_record
@@ -38,6 +39,7 @@ class Finding:
     settings: dict[str, Any]
     cells: Cells | None = None
     shapes: tuple[Shape, ...] = ()
+    curves: tuple[EffectCurve, ...] = ()
     detectable: tuple[Detectable, ...] = ()
     held_out: HeldOut | None = None
     """None only after an interruption."""
@@ -56,6 +58,11 @@ class Finding:
     @property
     def established(self) -> list[Hashable]:
         return self.fit.model.established
+
+    @property
+    def effects(self) -> tuple[Effect, ...]:
+        """The rows of the estimator's `effects_`."""
+        return self.fit.front[self.fit.chosen].effects or ()
 
     @property
     def stand_ins(self) -> dict[Hashable, dict[Hashable, float]]:
@@ -107,6 +114,7 @@ def _record(finding: Finding) -> dict[str, Any]:
             "columns": finding.columns,
             "partial": finding.partial,
             "terms": _terms(fit.model),
+            "effects": [asdict(effect) for effect in finding.effects],
             "verdicts": verdict_table(fit).reset_index().to_dict("records"),
             "held_out": held_out and _held_out(held_out),
             "stability": held_out and held_out.chosen,
