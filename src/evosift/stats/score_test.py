@@ -22,6 +22,7 @@ _ALIASED = 1e-7
 _LEAST_DISPERSION = 1e-10
 _CLEAR_EXCESS = 2.0
 """The sandwich variance takes over once it exceeds the model's by this many standard errors."""
+_FEW_DEGREES = 8
 _MANY_GROUPS = 40
 """With this many, the sandwich variance costs so little power that it is always used."""
 
@@ -130,8 +131,25 @@ class ChannelTest:
         statistic = statistic if self._is_smooth else min(statistic, corrected)
         robust, robust_degrees, excess = self._sandwich(multipliers, left, variance, axes)
         if excess > _CLEAR_EXCESS or self._needs_sandwich:
+            if self._groups and rank == 1 and robust_degrees < _FEW_DEGREES:
+                evened, left = self._evened(multipliers, fitted)
+                other, other_degrees, _ = self._sandwich(evened, left, variance, axes)
+                if other_degrees > robust_degrees + 1:
+                    score, robust, robust_degrees = max(evened @ self._residuals, 0), other, other_degrees
             statistic = min(statistic, _as_chi2(score**2 / robust, robust_degrees, rank))
         return statistic, rank
+
+    def _evened(self, multipliers: np.ndarray, fitted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Multipliers under which the groups count about equally, and the residuals after their estimate.
+
+        With few groups, the degrees of freedom that this gains are worth more than the efficiency it loses.
+        """
+        assert self._groups
+        shares = np.add(*self._parts(multipliers))
+        evened = multipliers / self._groups.spread(np.sqrt(shares / shares.mean() + 0.2))
+        evened -= self._design @ (evened * self._variances) @ self._inverse @ self._weighted / self._variances
+        change = self._variances * fitted
+        return evened, self._residuals - change * (evened @ self._residuals) / (evened @ change)
 
     def _saddlepoint(self, multipliers: np.ndarray, z: float) -> float:
         """Over rows; or over the groups' totals, where the score mostly compares whole groups."""
@@ -215,7 +233,9 @@ class ChannelTest:
         shares = shares / shares.sum()
         robust = float((totals**2 / np.maximum(1 - shares, 1e-6)).sum()) + 1e-300
         if self._groups:
-            excess = (robust / variance - 1) / np.sqrt(2 * shares @ shares)
+            # Wilson and Hilferty's cube root makes the ratio normal even with a few groups.
+            spread = 2 * shares @ shares / 9
+            excess = (np.cbrt(robust / variance) - 1 + spread) / np.sqrt(spread)
             if self._sampling.is_serial:
                 # A stretch in which a series moves far is one in which it trends, and so weighs twice over.
                 shares = shares**1.5 / (shares**1.5).sum()
