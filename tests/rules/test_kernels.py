@@ -107,7 +107,7 @@ def test_the_interpreter_counts_what_its_twin_does(rows):
     trees = trees[offsets.max(axis=1) <= rows]
     classes = np.random.default_rng(0).integers(3, size=rows) == np.arange(3)[:, None]
     counts, bits, sizes = np.zeros((len(trees), 3), int), np.empty(len(trees)), np.empty(len(trees), int)
-    count_true_rows(trees, space.codes, space.values, pack(classes), workspace(32), counts, bits, sizes)
+    count_true_rows(trees, space.codes, space.values, pack(classes), 32, workspace(32), counts, bits, sizes)
     expected = [(walk(iter(tree.tolist()), space, rows) & classes).sum(axis=1) for tree in trees]
     assert len(trees) > 20
     assert counts.tolist() == np.array(expected).tolist()

@@ -12,19 +12,22 @@ from evosift.data.table import Table
 
 MOST_STAND_INS = 5
 _RESOLUTIONS = (6, 32, 255)
-_MOST_ANSWERS = 30
+_MOST_ANSWERS, _MOST_CODES = 30, 12
 _BLOCK_CELLS = 1 << 20
-_ROWS, _COMPARED = 2000, 100
+_ROWS, _COMPARED = 2000, 50
+_LEAST_LIKENESS = 0.3
+"""Two measurements with a lower rank correlation are not worth the full comparison."""
 
 
 def find_stand_ins(dataset: Dataset, features: Sequence[Hashable]) -> list[tuple[Hashable, Hashable, float]]:
     """Each feature with the unchosen columns that explain at least 80% of its variation, closest first."""
-    found = []
+    found, sample = [], None
     for name in features:
         if (variants := dataset.source.variants) is not None:
             shares = linkage.stand_ins(variants, name).drop(features, errors="ignore").to_dict()
         else:
-            shares = _shares_explained(dataset, name, features)
+            sample = sample or _Sample(dataset)
+            shares = sample.shares_explained(name, features)
         best = sorted(shares, key=lambda other: -shares[other])[:MOST_STAND_INS]
         found += [
             (name, other, round(shares[other], 4)) for other in best if shares[other] >= linkage.STAND_IN_R2
@@ -32,35 +35,44 @@ def find_stand_ins(dataset: Dataset, features: Sequence[Hashable]) -> list[tuple
     return found
 
 
-def _shares_explained(
-    dataset: Dataset, name: Hashable, features: Sequence[Hashable]
-) -> dict[Hashable, float]:
-    """On the rows that have the feature, or two columns would match merely by sharing their gaps."""
-    table = dataset.table
-    rows = np.flatnonzero(~np.isnan(table[name]))
-    rows = rows[:: len(rows) // _ROWS + 1]
-    others = [place for place, column in enumerate(table.columns) if column.name not in features]
-    if len(rows) < 10 or not others:
-        return {}
-    values = table.values[np.array([table.positions[name], *others])[:, None], rows]
-    columns = [table.column(name), *(table.columns[place] for place in others)]
-    if len(columns) > _COMPARED:
-        # Of many columns, only the most correlated are worth the full comparison.
-        plain = np.nan_to_num(values.clip(-1e100, 1e100))
-        plain -= plain.mean(axis=1, keepdims=True)
-        likeness = np.abs(plain @ plain[0]) / (np.linalg.norm(plain, axis=1) + 1e-300)
-        kept = np.union1d(0, np.argsort(-likeness, kind="stable")[: _COMPARED // 4])
-        values, columns = values[kept], [columns[place] for place in kept]
-    binned = Binned.from_table(Table(tuple(columns), values))
-    folds = (np.arange(len(dataset)) if dataset.groups is None else dataset.groups)[rows]
-    shares = explained(
-        binned,
-        binned.codes[0],
-        bool(binned.is_nominal[0]),
-        np.unique(folds, return_inverse=True)[1] % 5,
-        _RESOLUTIONS[:2],
-    )
-    return {column.name: float(share) for column, share in zip(columns[1:], shares[1:], strict=True)}
+class _Sample:
+    """Some of the rows, binned once for all features."""
+
+    def __init__(self, dataset: Dataset) -> None:
+        table, rows = dataset.table, slice(None, None, len(dataset) // _ROWS + 1)
+        self._binned = binned = Binned.from_table(Table(table.columns, table.values[:, rows].copy()))
+        self._units = (np.arange(len(dataset)) if dataset.groups is None else dataset.groups)[rows]
+        self._may_be_codes = binned.is_nominal | ((binned.bins > 2) & (binned.bins < _MOST_CODES))
+
+    def shares_explained(self, name: Hashable, features: Sequence[Hashable]) -> dict[Hashable, float]:
+        """On the rows that have the feature, or two columns would match merely by sharing their gaps."""
+        binned, table = self._binned, self._binned.table
+        own = table.positions[name]
+        rows = np.flatnonzero(binned.codes[own] < binned.bins[own])
+        if len(rows) < 10:
+            return {}
+        ranks = (binned.codes if len(rows) == table.rows else binned.codes[:, rows]).astype(np.float32)
+        ranks -= ranks.mean(axis=1, keepdims=True)
+        sizes = np.sqrt(np.vecdot(ranks, ranks))
+        likeness = np.abs(ranks @ ranks[own]) / (sizes * sizes[own] + 1e-30)
+        # Codes have no order, so their correlation says little.
+        likeness += _LEAST_LIKENESS * (binned.is_nominal | (self._may_be_codes & self._may_be_codes[own]))
+        likeness[[table.positions[feature] for feature in features if feature in table.positions]] = 0
+        others = np.flatnonzero(likeness > (0 if binned.is_nominal[own] else _LEAST_LIKENESS))
+        others = others[np.argsort(-likeness[others], kind="stable")[:_COMPARED]]
+        if not len(others):
+            return {}
+        part = Binned(
+            Table(tuple(table.columns[place] for place in others), table.values[others][:, rows]),
+            binned.codes[others][:, rows],
+            binned.bins[others],
+            binned.floors[others],
+        )
+        folds = np.unique(self._units[rows], return_inverse=True)[1] % 5
+        shares = explained(
+            part, binned.codes[own, rows], bool(binned.is_nominal[own]), folds, _RESOLUTIONS[:2]
+        )
+        return dict(zip(part.table.positions, shares.tolist(), strict=True))
 
 
 def explained(

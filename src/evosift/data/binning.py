@@ -1,5 +1,6 @@
 """Columns as small codes, decided from X alone, so that no choice of cut can leak the outcome."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,6 +12,7 @@ from evosift.kernels.binning import bin_column_values
 MAX_BINS = 255
 _FEWEST_BINS, _BINS_IN_ALL = 12, 100_000
 """Very wide tables get fewer bins a column, which keeps their time and memory in step with a forest's."""
+_BLOCK_CELLS = 2**20
 MAX_LEVELS = 10_000
 """A text column with more answers than this is not searched."""
 
@@ -53,10 +55,10 @@ class Binned:
     @cached_property
     def counts(self) -> np.ndarray:
         """The rows in each bin, laid out by `starts`."""
-        sizes = self.bins + 1
-        return np.concatenate(
-            [np.bincount(row, minlength=size) for row, size in zip(self.codes, sizes, strict=True)]
-        )
+        counts = np.zeros(self.starts[-1], np.int64)
+        for places in self._places():
+            counts += np.bincount(places.ravel(), minlength=len(counts))
+        return counts
 
     @cached_property
     def gaps(self) -> np.ndarray:
@@ -102,6 +104,10 @@ class Binned:
     def coarse(self, answers: int = 3) -> np.ndarray:
         """Each cell's coarse level as int8, columns by rows; -1 for gaps."""
         levels = self.level_of_bin(answers).astype(np.int8)
-        return np.array(
-            [levels[start:][codes] for start, codes in zip(self.starts, self.codes, strict=False)]
-        )
+        return np.vstack([levels.take(places) for places in self._places()])
+
+    def _places(self) -> Iterator[np.ndarray]:
+        """Each cell's place in the layout of `starts`, for blocks of columns."""
+        step = max(1, _BLOCK_CELLS // max(self.table.rows, 1))
+        for first in range(0, max(len(self.bins), 1), step):
+            yield self.codes[first : first + step] + self.starts[:-1, None][first : first + step]

@@ -6,9 +6,10 @@ import numpy as np
 
 from evosift.data.binning import Binned
 from evosift.discovery.proposals import as_slopes
-from evosift.rules.scales import limits
+from evosift.rules.scales import FENCE, WIDE_FENCE, limits
 
 SLOPE = -1
+_FENCES = np.array([[FENCE], [WIDE_FENCE]])
 _MOST_CATEGORIES = 16
 _BLOCK_CELLS = 2**20
 
@@ -20,6 +21,8 @@ class Basis:
     column: np.ndarray
     code: np.ndarray
     """The bin that a yes/no feature marks, or `SLOPE`."""
+    limits: np.ndarray
+    """For each column with a slope, its `limits` within the plain fence and within the wide one."""
 
     @classmethod
     def of(cls, binned: Binned) -> "Basis":
@@ -39,16 +42,18 @@ class Basis:
         ]
         column, code = np.array([*((column, SLOPE) for column in sloped), *flags], int).reshape(-1, 2).T
         features, step = np.empty((len(column), table.rows), np.float32), max(1, _BLOCK_CELLS // table.rows)
+        ends = np.zeros((len(table.columns), 2, 3))
         for first in range(0, len(sloped), step):
             values = table.values[sloped[first : first + step]]
-            low, typical, high = limits(values)[..., None]
+            ends[sloped[first : first + step]] = found = limits(values, _FENCES).T
+            low, typical, high = found[:, 0].T[..., None]
             features[first : first + len(values)] = as_slopes(
                 np.where(np.isnan(values), typical, values.clip(low, high))
             )
         for first in range(len(sloped), len(column), step):
             part = slice(first, first + step)
             features[part] = as_slopes((binned.codes[column[part]] == code[part, None]).astype(np.float32))
-        return cls(features, column, code)
+        return cls(features, column, code, ends)
 
     def by_column(self, values: np.ndarray, columns: int) -> np.ndarray:
         """The highest of each column's values; minus infinity where it has no feature."""

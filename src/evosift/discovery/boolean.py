@@ -1,19 +1,21 @@
 """One round of the search for Boolean rules and tables: scan, evolve subsets, evolve rules."""
 
 from dataclasses import dataclass
-from itertools import product
+from functools import partial
 
 import numpy as np
 from numpy.random import Generator
 
 from evosift.discovery.catalogue import Catalogue
 from evosift.discovery.interactions import Recorder, find_subsets
-from evosift.discovery.proposals import Proposal
+from evosift.discovery.proposals import Proposal, as_flags
 from evosift.discovery.rule_constants import refine
 from evosift.discovery.rule_search import search_rules
 from evosift.discovery.table_evidence import TABLE_CATEGORIES, TableEvidence
-from evosift.rules.expression import And, holds
+from evosift.rules.expression import And
+from evosift.rules.model import Case
 from evosift.scans.tiling import Coverage
+from evosift.search.baseline import Lines
 from evosift.search.budget import Budget
 from evosift.search.trees.decoding import decode
 from evosift.stats.evidence import subset_bits
@@ -58,28 +60,36 @@ class RuleFinder:
 
     def _table(self, subset: tuple[int, ...], tables: TableEvidence) -> Proposal | None:
         """One case for each cell that has rows, but the largest, which the others are set against."""
+        radices = tables.radices[list(subset)]
+        cell_of_row = np.ravel_multi_index(tuple(tables.levels[list(subset)]), radices)
+        sizes = np.bincount(cell_of_row)
+        cells = np.flatnonzero(sizes >= _FEWEST_ROWS_A_CELL)
+        if len(cells) < 3:
+            return None
+        cells = cells[cells != sizes.argmax()]
+        bits = float(subset_bits(self.catalogue.conditions.searched_columns, len(subset)))
+        return Proposal(
+            as_flags(cell_of_row == cells[:, None]),
+            frozenset(subset),
+            bits + self.catalogue.bits["table"],
+            int(_table_size(subset, tables)),
+            "table",
+            partial(self._cases, subset, np.transpose(np.unravel_index(cells, radices))),
+        )
+
+    def _cases(self, subset: tuple[int, ...], cells: np.ndarray) -> Lines:
+        """`cells` holds a level of each column, a cell a row."""
         conditions, binned = self.catalogue.conditions, self.catalogue.binned
-        level_of_bin = binned.level_of_bin(TABLE_CATEGORIES)
-        axes = []
+        level_of_bin, axes = binned.level_of_bin(TABLE_CATEGORIES), []
         for column in subset:
             levels = level_of_bin[binned.starts[column] : binned.starts[column + 1]]
             present = [*range(levels.max() + 1), *([-1] if binned.gaps[column] else [])]
             rules = [conditions.rule(column, np.flatnonzero(levels == level)) for level in present]
-            axes.append([(rule, holds(rule, binned.table)) for rule in rules])
-        cells, truths = [], []
-        for cell in product(*axes):
-            truth = np.logical_and.reduce([truth for _, truth in cell])
-            if truth.sum() >= _FEWEST_ROWS_A_CELL:
-                parts = [
-                    part for rule, _ in cell for part in (rule.parts if isinstance(rule, And) else [rule])
-                ]
-                cells.append(And(tuple(parts)) if len(parts) > 1 else parts[0])
-                truths.append(truth)
-        if len(cells) < 3:
-            return None
-        cells.pop(int(np.sum(truths, axis=1).argmax()))
-        bits = float(subset_bits(conditions.searched_columns, len(subset))) + self.catalogue.bits["table"]
-        return Proposal.of_rules(cells, binned.table, bits, "table", int(_table_size(subset, tables)))
+            axes.append([rule.parts if isinstance(rule, And) else (rule,) for rule in rules])
+        return tuple(
+            Case(And(tuple(part for axis, level in zip(axes, cell, strict=True) for part in axis[level])), ())
+            for cell in cells
+        )
 
 
 def _table_size(subset: tuple[int, ...], tables: TableEvidence) -> float:

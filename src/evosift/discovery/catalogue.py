@@ -14,6 +14,7 @@ from evosift.search.conditions import Conditions
 from evosift.stats.evidence import THRESHOLD
 
 _MAIN_EFFECTS, _SHAPED_COLUMNS = 16, 6
+_LEAST_GAIN = 0.5
 _SMOOTHING = 1.0
 _BLOCK_CELLS = 2**22
 
@@ -36,7 +37,10 @@ class Catalogue:
     def shapes(self, column: int) -> ColumnShapes:
         if column not in self._shapes:
             self._shapes[column] = ColumnShapes(
-                self.conditions, int(column), self.bits["single"] + self.conditions.column_bits
+                self.conditions,
+                int(column),
+                self.basis.limits[column],
+                self.bits["single"] + self.conditions.column_bits,
             )
         return self._shapes[column]
 
@@ -52,11 +56,9 @@ class Catalogue:
         )
         used = sorted(columns_in(fit.terms))
         promise[used] = -np.inf
-        offered = [self.main(feature) for feature in np.argsort(-gains, kind="stable")[:_MAIN_EFFECTS]]
-        for column in [
-            *used,
-            *np.argsort(-promise, kind="stable")[: min(_SHAPED_COLUMNS, count - len(used))],
-        ]:
+        offered = [self.main(feature) for feature in _leaders(gains, _MAIN_EFFECTS, _LEAST_GAIN)]
+        least = self.conditions.column_bits * np.log(2) / 2 * (strictness == 1)
+        for column in [*used, *_leaders(promise, min(_SHAPED_COLUMNS, count - len(used)), least)]:
             offered += [*self.shapes(column).all(), splits.best(0, column)]
         steps = [term for term in fit.terms if term.family == "single" and len(term.features) == 1]
         offered += [
@@ -80,6 +82,12 @@ class Catalogue:
         costs = self._costs.copy()
         costs[2] += THRESHOLD * strictness * (self.conditions.code_of_bin > 0)
         return costs
+
+
+def _leaders(gains: np.ndarray, most: int, least: float) -> np.ndarray:
+    """The best two, and any others up to `most` that gain at least `least`."""
+    ranked = np.argsort(-gains, kind="stable")[:most]
+    return ranked[: max(np.count_nonzero(gains[ranked] >= least), 2)]
 
 
 class Splits:

@@ -122,7 +122,7 @@ def _best_of_each_size(search: TermSearch, empty: TermsFit, pricing: Pricing) ->
     offered = [term for term in search.offer(empty)[0] if len(term.features) == 1]
     if not offered:
         return []
-    gains = empty.gains(np.vstack([term.features for term in offered]))[0]
+    gains = empty.gains([term.features[0] for term in offered])[0]
     order = np.argsort(gains - [pricing.of_term(term) for term in offered], kind="stable")
     return list({offered[place].size: offered[place] for place in order}.values())
 

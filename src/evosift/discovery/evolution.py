@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.random import Generator
@@ -16,6 +16,7 @@ from evosift.search.selection import best_distinct, tournament
 from evosift.stats.evidence import THRESHOLD
 from evosift.stats.fitting import weighted_features
 
+_NATS_A_BIT = float(np.log(2))
 _POPULATION, _GENERATIONS, _PATIENCE = 32, 15, 3
 _FINALISTS = 3
 _BLOCK_ROWS = 8192
@@ -47,15 +48,15 @@ class Pricing:
         nats = price(term, self.degrees)
         if not self.is_strict:
             floor = len(term.features) * self.degrees * _CHANCE_GAIN
-            excess = max(nats + (THRESHOLD - self.discount) * np.log(2) - floor, 0)
+            excess = max(nats + (THRESHOLD - self.discount) * _NATS_A_BIT - floor, 0)
             nats = floor + excess + min(excess, _RARITY_NATS)
         cells = len(term.features) - 1
         return nats + term.is_boolean * (self.handicap * (term.size**2 / 4 + cells) + _CELL_NATS * cells)
 
-    @property
+    @cached_property
     def margin(self) -> float:
         """Each term, and each column, must clear the threshold: a column cannot ride in on another's term."""
-        return self.is_strict * THRESHOLD * np.log(2)
+        return self.is_strict * THRESHOLD * _NATS_A_BIT
 
     def cost(self, fit: TermsFit) -> float:
         terms = fit.terms

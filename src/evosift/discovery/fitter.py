@@ -1,5 +1,6 @@
 """Fitting and testing sets of terms on top of the baseline."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -13,6 +14,7 @@ from evosift.stats.fitting import Fitted, weighted_features
 from evosift.stats.groups import Groups, RandomIntercepts
 from evosift.stats.score_test import ChannelTest, NullModel, Sampling, arrangement_bits
 
+_BLOCK_CELLS = 2**17
 _LARGEST_INTERCEPT_VARIANCE = 9.0
 """On the scale of log-odds. Beyond it, groups with one class would take intercepts without bound."""
 
@@ -138,20 +140,24 @@ class TermsFit:
         moved = self.fitted.coefficients @ design
         return self.fitter.outcome.weighted(weights).moved_losses(totals, moved) * weights
 
-    def gains(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def gains(self, features: np.ndarray | Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
         """The nats from adding each feature; and, features by terms, from putting it in a term's place."""
         fitter, (residuals, curvatures) = self.fitter, self.standardised_derivatives()
         design = fitter.design(self.terms)
         weighted = weighted_features(design, curvatures.astype(float), fitter.intercepts)
         inverse = np.linalg.inv(weighted @ design.T + self.ridge * np.eye(len(design)))
-        shared = weighted.astype(np.float32) @ features.T
-        if fitter.intercepts:
-            raw = np.einsum(
-                "cij,ij->ci", weighted_features(features, curvatures, fitter.intercepts), features
-            )
-        else:
-            raw = curvatures @ np.square(features).T
-        loadings, scores = inverse @ shared, residuals @ features.T
+        factors = np.vstack([*weighted, residuals], dtype=np.float32)
+        products, raw = np.empty((len(factors), len(features))), np.empty((len(residuals), len(features)))
+        step = max(_BLOCK_CELLS // design.shape[1], 8)
+        for part in (slice(first, first + step) for first in range(0, len(features), step)):
+            block = np.asarray(features[part])
+            products[:, part] = (block @ factors.T).T
+            if fitter.intercepts:
+                raw[:, part] = np.vecdot(weighted_features(block, curvatures, fitter.intercepts), block)
+            else:
+                raw[:, part] = curvatures @ np.square(block).T
+        shared = products[: -len(residuals)].reshape(*weighted.shape[:2], len(features))
+        loadings, scores = inverse @ shared, products[-len(residuals) :]
         # The floor is wide enough for features in single precision.
         information = np.maximum(raw - (loadings * shared).sum(axis=1), 1e-4 * raw) + self.ridge
         places = self._places

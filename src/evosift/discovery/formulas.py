@@ -10,12 +10,12 @@ import numpy as np
 from evosift.discovery.basis import SLOPE
 from evosift.discovery.catalogue import Catalogue
 from evosift.discovery.fitter import TermsFit
-from evosift.discovery.products import best_cells, likeliest
+from evosift.discovery.pairs import CLOSE, LEAST_SCORE, affordable, best_cells, likeliest, neighbours
 from evosift.discovery.proposals import Proposal, as_slopes, columns_in
 from evosift.rules.amounts import Formula
 from evosift.rules.expression import Compare, OneOf, Rule, Variable
 from evosift.rules.model import Slope
-from evosift.rules.scales import limits, straight
+from evosift.rules.scales import straight
 from evosift.stats.evidence import subset_bits
 
 _PAIRS = 3
@@ -31,6 +31,8 @@ class Formulas:
         basis = catalogue.basis
         is_number = np.array([column.kind == "number" for column in self._table.columns])
         self._numbers = np.flatnonzero((basis.code == SLOPE) & is_number[basis.column])
+        self._neighbours: tuple[np.ndarray, np.ndarray] | None = None
+        self._ranks: dict[tuple[int, int], int] = {}
         self._scales: tuple[bytes, list[tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]]] = (b"", [])
 
     def offer(self, fit: TermsFit, gains: np.ndarray) -> tuple[list[Proposal], list[tuple[Proposal, ...]]]:
@@ -39,9 +41,10 @@ class Formulas:
         if len(self._numbers) < 2:
             return list(filter(None, offered)), []
         catalogue, residuals = self._catalogue, fit.standardised_derivatives()[0]
-        level = fit.derivatives()[1].mean(axis=1) * self._table.rows
-        for is_ratio, (chosen, features, spreads, correlations) in enumerate(self._on_both_scales(gains)):
-            scores = (features @ residuals.T) / np.sqrt(level)
+        residuals = residuals / np.sqrt(fit.derivatives()[1].sum(axis=1, keepdims=True), dtype=np.float32)
+        close = self._close(fit, gains, residuals)
+        for is_ratio, (chosen, features, spreads, correlations) in enumerate(self._on_both_scales(close)):
+            scores = features @ residuals.T
             scaled, squares = scores * spreads[:, None], np.square(scores).sum(axis=1)
             variances = spreads[:, None] ** 2 + spreads**2 - 2 * correlations * np.outer(spreads, spreads)
             lengths = np.square(scaled).sum(axis=1)
@@ -50,32 +53,45 @@ class Formulas:
                 variances + 1e-5 * spreads**2 + 1e-30
             )
             columns = catalogue.basis.column[chosen]
-            found = best_cells(np.triu(differences - alone, 1), _PAIRS)
+            found = best_cells(np.triu(differences - alone, 1) * (differences > 2 * LEAST_SCORE), _PAIRS)
             # Two of the model's own columns may be one formula.
             used = np.flatnonzero(np.isin(columns, list(columns_in(fit.terms)))).tolist()
             found += [(a, b) for a, b in combinations(used, 2) if correlations[a, b] > 0.7]
             for a, b in found:
-                rank = (correlations[[a, b]] >= correlations[a, b]).sum(axis=1).min() - 1
-                offered += self._of_pair(columns[a], columns[b], bool(is_ratio), max(int(rank), 1))
+                offered += self._of_pair(chosen[a], chosen[b], bool(is_ratio))
             if not is_ratio:
-                joint = (squares[:, None] + squares - 2 * correlations * (scores @ scores.T)) / (
-                    1.0001 - correlations**2
-                )
-                cells = best_cells(np.triu(joint - squares[:, None] - squares, 1), _PAIRS)
+                synergy = _synergy(squares[:, None] + squares, scores @ scores.T, correlations)
+                cells = best_cells(np.triu(synergy, 1), _PAIRS, 1.0)
                 pairs += [
                     tuple(filter(None, (catalogue.main(chosen[a]), catalogue.main(chosen[b]))))
                     for a, b in cells
                 ]
         return list(filter(None, offered)), pairs
 
+    def _close(self, fit: TermsFit, gains: np.ndarray, residuals: np.ndarray) -> np.ndarray:
+        """Of many numbers: the likeliest, the model's own, and neighbours that gain most together."""
+        basis, numbers = self._catalogue.basis, self._numbers
+        if len(numbers) <= CLOSE:
+            return numbers
+        if self._neighbours is None:
+            chosen = numbers[likeliest(gains[numbers], affordable(self._table.rows, self._effort / 2))]
+            pairs, correlations = neighbours(basis.features[chosen])
+            self._neighbours = chosen[pairs], correlations
+        pairs, correlations = self._neighbours
+        first, second = (basis.features @ residuals.T)[pairs]
+        synergy = _synergy((first**2 + second**2).sum(axis=1), np.vecdot(first, second), correlations)
+        used = numbers[np.isin(basis.column[numbers], list(columns_in(fit.terms)))]
+        noted = pairs[:, likeliest(synergy, 4 * _PAIRS)].ravel()
+        return np.unique(np.concatenate([numbers[likeliest(gains[numbers], CLOSE // 2)], used, noted]))
+
     def _on_both_scales(
-        self, gains: np.ndarray
+        self, chosen: np.ndarray
     ) -> list[tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]]:
         """Numbers, then the positive ones' logarithms: their places, features, spreads and correlations."""
-        chosen = self._numbers[likeliest(gains[self._numbers], self._table.rows, self._effort / 4)]
         if chosen.tobytes() != self._scales[0]:
-            values = self._table.values[self._catalogue.basis.column[chosen]]
-            low, typical, high = limits(values)[..., None]
+            columns = self._catalogue.basis.column[chosen]
+            values = self._table.values[columns]
+            low, typical, high = self._catalogue.basis.limits[columns, 0].T[..., None]
             values, is_positive = np.where(np.isnan(values), typical, values.clip(low, high)), low[:, 0] > 0
             scales = []
             for places, numbers in ((chosen, values), (chosen[is_positive], np.log(values[is_positive]))):
@@ -89,10 +105,16 @@ class Formulas:
             self._scales = chosen.tobytes(), scales
         return self._scales[1]
 
-    def _of_pair(self, first: int, second: int, is_ratio: bool, rank: int) -> list[Proposal | None]:
-        """The second column is named by the `rank` of its correlation with the first, a fact of X alone."""
+    def _of_pair(self, first: int, second: int, is_ratio: bool) -> list[Proposal | None]:
+        """One feature is named by the rank of its correlation with the other, a fact of X alone."""
+        basis = self._catalogue.basis
+        if (first, second) not in self._ranks:
+            correlations = (basis.features[[first, second]] @ basis.features.T)[:, self._numbers]
+            own = correlations[[0, 1], self._numbers.searchsorted([second, first])]
+            self._ranks[first, second] = max(int((correlations >= own[:, None]).sum(axis=1).min()) - 1, 1)
+        rank = self._ranks[first, second]
         bits = _PAIR_BITS + self._catalogue.conditions.column_bits + np.log2(rank * (rank + 1))
-        a, b = (Variable(self._table.columns[column].name) for column in (first, second))
+        a, b = (Variable(self._table.columns[column].name) for column in basis.column[[first, second]])
         if not is_ratio:
             return [self._sloped(Formula((b,), (a,)), bits)]
         forms = [
@@ -171,3 +193,8 @@ class Formulas:
                     feature, frozenset(columns), bits, len(columns), "formula", lambda: lines
                 )
         return self._made[key]
+
+
+def _synergy(squares: np.ndarray, cross: np.ndarray, correlations: np.ndarray) -> np.ndarray:
+    """Two slopes' joint chi-squared beyond the sum of their own, from their scores' squares and product."""
+    return (squares - 2 * correlations * cross) / (1.0001 - correlations**2) - squares

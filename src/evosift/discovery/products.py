@@ -8,6 +8,15 @@ import numpy as np
 
 from evosift.discovery.catalogue import Catalogue, Splits
 from evosift.discovery.fitter import TermsFit
+from evosift.discovery.pairs import (
+    CLOSE,
+    LEAST_SCORE,
+    affordable,
+    best_cells,
+    likeliest,
+    product_scores,
+    strongest_products,
+)
 from evosift.discovery.proposals import Proposal, as_flags, as_slopes, columns_in
 from evosift.rules.amounts import Amount
 from evosift.rules.expression import And, Compare, Rule
@@ -20,9 +29,10 @@ _PAIRS, _EXTENSIONS, _NARROWINGS, _SET_PAIRS = 6, 4, 3, 2
 _PARTNERS = 12
 _FEWEST_ROWS = 5
 _FULL_CORNER, _ALIKE = 0.04, 0.95
-_MOST_CHANNELS = 3
-_WORK = 2e9
-"""Multiplications for one scan of all pairs. On larger tables, only the likeliest features are paired."""
+_MOST_CHANNELS, _MOST_CATEGORIES = 3, 2000
+_CLEAR_NATS = 4.0
+_ALIKE_RESIDUALS = 0.93
+"""A survey holds until the residuals' correlation with those that it saw falls below this."""
 
 
 class Products:
@@ -30,26 +40,55 @@ class Products:
         self._catalogue, self._table, self._effort = catalogue, catalogue.table, effort
         self._made: dict[frozenset[Proposal], list[Proposal]] = {}
         self._agreements: dict[Rule, Proposal] = {}
+        self._noted = np.empty(0, int)
+        self._surveyed: tuple[np.ndarray, np.ndarray] = np.empty(0), np.empty(0)
 
     def offer(self, fit: TermsFit, gains: np.ndarray, strictness: float) -> list[Proposal]:
         catalogue, basis = self._catalogue, self._catalogue.basis
         residuals, curvatures = fit.standardised_derivatives()
         channels = np.argsort(-np.square(residuals).sum(axis=1), kind="stable")[:_MOST_CHANNELS]
-        scan = partial(_product_scores, residuals=residuals[channels], curvatures=curvatures[channels])
-        chosen = likeliest(gains, basis.features.shape[1] * len(channels), self._effort)
+        residuals, curvatures = residuals[channels], curvatures[channels]
+        scan = partial(product_scores, residuals=residuals, curvatures=curvatures)
+        chosen = likeliest(gains, CLOSE)
+        # A clear main effect is about to change the residuals, so the survey waits for it.
+        if len(gains) > CLOSE and (fit.terms or gains.max() < np.log(len(gains)) + _CLEAR_NATS):
+            if not len(self._noted) or (strictness == 1 and self._have_moved(residuals, channels)):
+                self._noted, self._surveyed = (
+                    self._survey(gains, residuals, curvatures),
+                    (residuals, channels),
+                )
+            chosen = np.union1d(chosen, self._noted)
         features, columns = basis.features[chosen], basis.column[chosen]
         scores = np.triu(scan(features, features) * (columns[:, None] != columns))
-        pairs = [
-            (catalogue.main(chosen[a]), catalogue.main(chosen[b])) for a, b in best_cells(scores, _PAIRS)
-        ]
+        cells = best_cells(scores, _PAIRS, LEAST_SCORE)
+        pairs = [(catalogue.main(chosen[a]), catalogue.main(chosen[b])) for a, b in cells]
         # The model's own bends and steps are factors too, each with every feature.
         if factors := [term for term in fit.terms if term.size == len(term.lines) == 1]:
             extensions = scan(as_slopes(np.vstack([term.features for term in factors])), basis.features)
             extensions *= np.array([min(term.columns) for term in factors])[:, None] != basis.column
-            pairs += [(factors[a], catalogue.main(b)) for a, b in best_cells(extensions, _EXTENSIONS)]
+            pairs += [
+                (factors[a], catalogue.main(b)) for a, b in best_cells(extensions, _EXTENSIONS, LEAST_SCORE)
+            ]
             pairs += self._narrowings(fit, factors, gains, strictness)
         offered = [term for first, second in pairs if first and second for term in self._of(first, second)]
-        return offered + list(self._set_pairs(scores, columns, residuals[channels[0]]))
+        return offered + list(self._set_pairs(self._tabled(scores, columns), residuals[0]))
+
+    def _have_moved(self, residuals: np.ndarray, channels: np.ndarray) -> bool:
+        old, old_channels = self._surveyed
+        old, new = old[old_channels.argsort()], residuals[channels.argsort()]
+        return bool(np.vdot(old, new) < _ALIKE_RESIDUALS * np.linalg.norm(old) * np.linalg.norm(new))
+
+    def _survey(self, gains: np.ndarray, residuals: np.ndarray, curvatures: np.ndarray) -> np.ndarray:
+        """The features that show something in a pair, among as many as the effort covers."""
+        basis = self._catalogue.basis
+        chosen = likeliest(gains, affordable(residuals.size, self._effort))
+        noted = chosen[strongest_products(basis.features[chosen], residuals, curvatures)]
+        flags = chosen[self._catalogue.binned.is_nominal[basis.column[chosen]]][:_MOST_CATEGORIES]
+        features, columns = basis.features[flags], basis.column[flags]
+        scores = np.triu(
+            product_scores(features, features, residuals, curvatures) * (columns[:, None] != columns)
+        )
+        return np.union1d(noted, flags[np.isin(columns, self._tabled(scores, columns))])
 
     def _narrowings(
         self, fit: TermsFit, factors: list[Proposal], gains: np.ndarray, strictness: float
@@ -162,19 +201,20 @@ class Products:
         )
         return replace(amount, origin=float(origin))
 
-    def _set_pairs(
-        self, scores: np.ndarray, columns: np.ndarray, residuals: np.ndarray
-    ) -> Iterator[Proposal]:
-        """Sets of two columns' categories that agree or disagree, from their table's singular vectors."""
-        binned, conditions = self._catalogue.binned, self._catalogue.conditions
-        owners = np.unique(columns[binned.is_nominal[columns]])
+    def _tabled(self, scores: np.ndarray, columns: np.ndarray) -> list[np.ndarray]:
+        """The pairs of unordered columns whose categories' products show most, taken together."""
+        owners = np.unique(columns[self._catalogue.binned.is_nominal[columns]])
         if len(owners) < 2:
-            return
+            return []
         members = (owners[:, None] == columns).astype(np.float32)
         degrees = np.outer(members.sum(axis=1), members.sum(axis=1))
         excess = (members @ (scores + scores.T) @ members.T - degrees) / np.sqrt(degrees)
-        for places in best_cells(np.triu(excess, 1), _SET_PAIRS):
-            pair = owners[list(places)]
+        return [owners[list(places)] for places in best_cells(np.triu(excess, 1), _SET_PAIRS)]
+
+    def _set_pairs(self, pairs: list[np.ndarray], residuals: np.ndarray) -> Iterator[Proposal]:
+        """Sets of two columns' categories that agree or disagree, from their table's singular vectors."""
+        binned, conditions = self._catalogue.binned, self._catalogue.conditions
+        for pair in pairs:
             shape = binned.bins[pair] + 1
             if shape.prod() > len(residuals):
                 continue
@@ -194,29 +234,3 @@ class Products:
                 yield self._agreements.setdefault(
                     rule, Proposal.of_rules([rule], self._table, float(bits), "rule")
                 )
-
-
-def likeliest(gains: np.ndarray, rows: int, effort: float) -> np.ndarray:
-    """As many features as can all be paired, in their own order."""
-    most = int(min(np.sqrt(effort * _WORK / rows), 3000))
-    return np.sort(np.argsort(-gains, kind="stable")[: max(most, 32)])
-
-
-def best_cells(scores: np.ndarray, count: int) -> list[tuple[int, int]]:
-    """The places of the highest scores above 0, highest first."""
-    rows = np.argsort(-scores.max(axis=1, initial=0), kind="stable")[:count]
-    flat = np.argsort(-scores[rows], axis=None, kind="stable")[:count]
-    cells = ((int(rows[place // scores.shape[1]]), int(place % scores.shape[1])) for place in flat)
-    return [cell for cell in cells if scores[cell] > 0]
-
-
-def _product_scores(
-    first: np.ndarray, second: np.ndarray, residuals: np.ndarray, curvatures: np.ndarray
-) -> np.ndarray:
-    """The chi-squared score of each product of a `first` feature and a `second`."""
-    scores, squares = np.zeros((len(first), len(second)), np.float32), np.square(second)
-    for residual, curvature in zip(residuals, curvatures, strict=True):
-        # A few rows' worth of added information keeps the product of two rare flags from topping the list.
-        information = (np.square(first) * curvature) @ squares.T + 0.05 * curvature.sum()
-        scores += np.square((first * residual) @ second.T) / information
-    return scores

@@ -54,7 +54,7 @@ class Proposal:
         """Whether it joins conditions on several columns, whichever family proposed it."""
         return len(self.columns) > 1 and not self.is_sloped
 
-    @property
+    @cached_property
     def is_sloped(self) -> bool:
         return bool(self.features.min() < 0)
 
@@ -79,9 +79,10 @@ def as_flags(truths: np.ndarray) -> np.ndarray:
 
 def as_slopes(values: np.ndarray) -> np.ndarray:
     """Each row of `values` with mean 0 and variance 1."""
-    centred = values - values.mean(axis=-1, keepdims=True)
-    spread = np.sqrt(np.einsum("...i,...i", centred, centred) / values.shape[-1])
-    return (centred / np.where(spread > 0, spread, 1)[..., None]).astype(np.float32)
+    centred = values - values.sum(axis=-1, keepdims=True) / values.shape[-1]
+    spread = np.sqrt(np.vecdot(centred, centred) / values.shape[-1])[..., None]
+    centred *= 1 / (spread + (spread == 0))
+    return centred.astype(np.float32, copy=False)
 
 
 def columns_in(terms: Terms) -> frozenset[int]:
@@ -106,12 +107,10 @@ def family_bits(binned: Binned, searched_columns: int) -> dict[Family, float]:
 
 def price(proposal: Proposal, degrees: int) -> float:
     """The gain in log-likelihood at which a term has just the evidence needed, less that threshold."""
-    return _critical_gain(
-        round(proposal.bits + THRESHOLD, 1), len(proposal.features) * degrees
-    ) - THRESHOLD * np.log(2)
+    return _price(int(10 * (float(proposal.bits) + THRESHOLD) + 0.5), len(proposal.features) * degrees)
 
 
 @lru_cache(4096)
-def _critical_gain(bits: float, degrees: int) -> float:
-    within_floats = min(bits, 900)
-    return float(chdtri(degrees, 2.0**-within_floats) / 2 + (bits - within_floats) * np.log(2))
+def _price(tenths_of_bits: int, degrees: int) -> float:
+    within_floats = min(bits := tenths_of_bits / 10, 900)
+    return float(chdtri(degrees, 2.0**-within_floats) / 2 + (bits - within_floats - THRESHOLD) * np.log(2))

@@ -60,7 +60,7 @@ def _moved(
         tuple(term for term in side if not isinstance(term, float)) for side in (test.left, test.right)
     )
     values, is_true = total(left, table) - total(right, table), holds(test, table)
-    rows = np.argsort(values, kind="stable")[: np.count_nonzero(~np.isnan(values))]
+    rows = np.argsort(values)[: np.count_nonzero(~np.isnan(values))]
     is_upward = test.relation in (">", ">=")
     now, reach = int((is_true[rows] != is_upward).sum()), int(_REACH * len(rows))
     first = max(now - reach, 1)

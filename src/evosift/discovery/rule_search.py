@@ -58,7 +58,8 @@ def search_rules(
             )
     seeds = np.unique(np.vstack([*climbed, fitness.front[np.isfinite(fitness.front_scores)]]), axis=0)
     survivors = np.union1d(survivors, _places(_champion(fitness)[0]))
-    if not budget.is_spent:
+    # The first scan always goes on. A later one, of what a model leaves, does only if it has a lead.
+    if not budget.is_spent and (budget.effort >= 1 or fitness.front_scores.max() > -THRESHOLD):
         evolve_trees(fitness, survivors, settings, seeds, rng, record)
         _finish(fitness, survivors)
     return fitness

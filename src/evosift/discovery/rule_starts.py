@@ -49,9 +49,8 @@ def hidden_comparisons(space: TreeSpace, pairs: np.ndarray) -> Family:
     first = space.values[:, : min(REFERENCE_ROWS, len(space.rows))]
     pairs, pair = np.unique(column_of(sums[:, 4]) * len(first) + column_of(sums[:, 5]), return_inverse=True)
     totals = first[pairs // len(first)] + first[pairs % len(first)]
-    sums[:, 2] = comparison(
-        GREATER, np.argsort(totals, axis=1, kind="stable")[:, (first.shape[1] - 1) * 9 // 20]
-    )[pair]
+    cuts = np.sort(totals, axis=1)[:, (first.shape[1] - 1) * 9 // 20, None]
+    sums[:, 2] = comparison(GREATER, (totals == cuts).argmax(axis=1))[pair]
     return [plain, sums]
 
 

@@ -11,7 +11,7 @@ from evosift.discovery.proposals import Proposal, as_flags, as_slopes
 from evosift.rules.amounts import Amount, Formula
 from evosift.rules.expression import Compare, Rule, Variable, holds
 from evosift.rules.model import Case, Slope
-from evosift.rules.scales import WIDE_FENCE, above, below, knot, straight
+from evosift.rules.scales import above, below, knot, straight_within
 from evosift.rules.simplify import roundest
 from evosift.search.conditions import Conditions
 
@@ -33,8 +33,8 @@ _SKEWED = 0.1
 class ColumnShapes:
     """The same shape is always the same `Proposal`, so that models can be compared as sets."""
 
-    def __init__(self, conditions: Conditions, position: int, bits: float) -> None:
-        """`bits` names the family and the column."""
+    def __init__(self, conditions: Conditions, position: int, limits: np.ndarray, bits: float) -> None:
+        """`limits` are the basis's for this column. `bits` names the family and the column."""
         binned = conditions.binned
         self._conditions, self._position, self._columns = conditions, position, frozenset([position])
         self._table, self._codes, self._bins = (
@@ -47,17 +47,14 @@ class ColumnShapes:
             bool(binned.gaps[position] and self._bins),
         )
         self._is_nominal = bool(binned.is_nominal[position])
-        self.amount = None
+        self.amount = self._in_full = None
         if self._bins > 2 and not self._is_nominal:
-            self.amount = straight(Formula((Variable(self._column.name),)), self._table)
-        # The plain slope stops short of far values. Where there are any, it is also offered in full.
-        self._in_full = self.amount and straight(self.amount.formula, self._table, WIDE_FENCE)
-        if (
-            self._in_full
-            and self.amount
-            and (self._in_full.low, self._in_full.high) == (self.amount.low, self.amount.high)
-        ):
-            self._in_full = None
+            formula = Formula((Variable(self._column.name),))
+            within = partial(straight_within, formula, self._table, formula.values(self._table))
+            self.amount = within(limits[0])
+            # The plain slope stops short of far values. Where there are any, it is also offered in full.
+            if self.amount and (limits[1, 0] < self.amount.low or limits[1, 2] > self.amount.high):
+                self._in_full = within(limits[1])
         self._logarithm = self.amount and self._on_log_scale(self._in_full or self.amount)
         total = _IN_FULL * bool(self._in_full) + _GAP * self._has_gaps + _LOGARITHM * bool(self._logarithm)
         if self._is_nominal:

@@ -111,7 +111,7 @@ class TermSearch:
         """The terms that would add most; and for each of the model's, the best to take its place."""
         if not offered:
             return [], []
-        added, swapped = fit.gains(np.vstack([term.features for term in offered]))
+        added, swapped = fit.gains([term.features[0] for term in offered])
         prices = np.array(
             [pricing.of_term(term) + pricing.margin * (len(term.columns) - 1) for term in offered]
         )

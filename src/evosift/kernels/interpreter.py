@@ -48,6 +48,7 @@ def count_true_rows(
     codes: np.ndarray,
     values: np.ndarray,
     classes: np.ndarray,
+    max_size: int,
     stacks: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
     counts: np.ndarray,
     bits: np.ndarray,
@@ -55,14 +56,15 @@ def count_true_rows(
 ) -> None:
     """For each tree, add up the rows of each class where it holds, and give its code length and its size.
 
-    `codes` and `values` are columns by rows, padded to whole words; `classes` is classes by words.
+    `codes` and `values` are columns by rows, padded to whole words; `classes` is classes by words, and may
+    cover only the first rows. A tree above `max_size` is only measured.
     """
     truths, numbers, addresses, offsets = stacks
     code_start, value_start = np.int64(codes.ctypes.data), np.int64(values.ctypes.data)
     number_start, rows = np.int64(numbers.ctypes.data), codes.shape[1]
     for tree in range(len(trees)):
         length = _measure(trees, tree, addresses, bits, sizes)
-        for first in range(0, classes.shape[1], BLOCK_WORDS):
+        for first in range(0, classes.shape[1] * (sizes[tree] <= max_size), BLOCK_WORDS):
             words = min(BLOCK_WORDS, classes.shape[1] - first)
             truth = number = -1
             for position in range(length - 1, -1, -1):

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -28,7 +29,7 @@ class Formula:
             names += [part.column] if isinstance(part, Variable) else [name for name, _ in conditions(part)]
         return names
 
-    @property
+    @cached_property
     def column(self) -> Hashable | None:
         """The name of the column, if it stands alone."""
         first, *others = self.added
@@ -43,6 +44,8 @@ class Formula:
     def values(self, table: Table) -> np.ndarray:
         """NaN where a column has a gap or an unseen category, or the divisor is not above 0."""
         first = self.added[0]
+        if self.column is not None and not table.column(self.column).is_text:
+            return table[self.column]
         with np.errstate(all="ignore"):
             values = total(self.added, table) - total(self.subtracted, table)
             if self.divisor:

@@ -16,28 +16,35 @@ _ROWS = 4000
 _DAY = 86_400.0
 
 
-def limits(values: np.ndarray, fence: float = FENCE) -> np.ndarray:
-    """The lowest, middle and highest value that a slope follows, for each row of `values`."""
+def limits(values: np.ndarray, fence: float | np.ndarray = FENCE) -> np.ndarray:
+    """The lowest, middle and highest value that a slope follows, for each row of `values` and each fence."""
     finite = np.where(np.abs(values) < _LARGEST, values, np.nan)
     lowest, highest = np.fmin.reduce(finite, axis=1), np.fmax.reduce(finite, axis=1)
     sample = np.sort(finite[:, :: values.shape[1] // _ROWS + 1], axis=1)
     places = (np.count_nonzero(~np.isnan(sample), axis=1)[:, None] * [0.1, 0.5, 0.9]).astype(np.intp)
     low, middle, high = np.take_along_axis(sample, places, axis=1).T
     reach = np.where(high > low, fence * (high - low), np.inf)
-    return np.nan_to_num(
-        [np.fmax(lowest, low - reach), np.fmax(middle, lowest), np.fmin(highest, high + reach)]
+    ends = np.broadcast_arrays(
+        np.fmax(lowest, low - reach), np.fmax(middle, lowest), np.fmin(highest, high + reach)
     )
+    return np.where(np.isnan(ends), 0, ends)
 
 
 def straight(formula: Formula, table: Table, fence: float = FENCE) -> Amount | None:
     """The formula as a plain slope; None if it does not vary."""
     values = formula.values(table)
-    low, typical, high = limits(values[None], fence)[:, 0].tolist()
+    return straight_within(formula, table, values, limits(values[None], fence)[:, 0])
+
+
+def straight_within(formula: Formula, table: Table, values: np.ndarray, ends: np.ndarray) -> Amount | None:
+    """The same, given the formula's values and their `limits`."""
+    low, typical, high = ends.tolist()
     if high - low <= 1e-12 * max(abs(low), abs(high)):
         return None
     first = formula.added[0]
     kind = table.column(first.column).kind if isinstance(first, Variable) else "number"
-    spread = float(np.nanstd(values.clip(low, high) / (high - low)) * (high - low))
+    values = values[~np.isnan(values)]
+    spread = float(np.std(values.clip(low, high) / (high - low)) * (high - low))
     if kind == "date":
         unit = _DAY if spread >= _DAY else 1.0
         low, high = float(np.floor(low / unit) * unit), float(np.ceil(high / unit) * unit)
@@ -46,7 +53,7 @@ def straight(formula: Formula, table: Table, fence: float = FENCE) -> Amount | N
         )
     if kind == "ordered":
         return Amount(formula, 0.0, float(np.ceil(high)), typical)
-    if not (values % 1 > 0).any():
+    if _are_whole(values):
         return Amount(
             formula, float(np.floor(low)), float(np.ceil(high)), typical, per=max(_round_unit(spread), 1.0)
         )
@@ -67,7 +74,7 @@ def knot(amount: Amount, values: np.ndarray, place: float, slack: float) -> floa
     if amount.origin:
         unit = _DAY if amount.per >= _DAY else 1.0
         return round(place / unit) * unit
-    is_whole = slack < 1 and not (values % 1).any()
+    is_whole = slack < 1 and _are_whole(values)
     return float(round(place)) if is_whole else near(place, slack)
 
 
@@ -78,6 +85,10 @@ def above(amount: Amount, place: float, end: float | None = None) -> Amount:
 
 def below(amount: Amount, place: float) -> Amount:
     return replace(amount, high=place, origin=place, typical=min(amount.typical, place), per=-amount.per)
+
+
+def _are_whole(values: np.ndarray) -> bool:
+    return bool(values[0] == np.floor(values[0]) and (values == np.floor(values)).all())
 
 
 def _round_unit(spread: float) -> float:

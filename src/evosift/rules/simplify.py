@@ -1,5 +1,6 @@
 """Rewrites rules into shorter ones that hold on the same training rows."""
 
+import math
 from collections.abc import Hashable
 
 import numpy as np
@@ -77,10 +78,10 @@ def opposite(rule: Rule, table: Table) -> Rule | None:
 
 def roundest(low: float, high: float) -> float:
     """The number with the fewest digits that is above `low` and at most `high`, near the middle."""
-    if not np.isfinite([low, high]).all():
+    if not (math.isfinite(low) and math.isfinite(high)):
         return high if np.isfinite(high) else float(np.floor(low) + 1) if np.isfinite(low) else 0.0
-    middle = low / 2 + high / 2
-    coarsest = -int(np.floor(np.log10(high - low))) - 1
+    middle = float(low / 2 + high / 2)
+    coarsest = -math.floor(math.log10(high - low)) - 1
     return next(
         (cut for digits in range(coarsest, coarsest + 3) if low < (cut := round(middle, digits)) <= high),
         high,

@@ -25,6 +25,8 @@ _TILE_WORDS = 1e9
 _OVERHEAD_WORDS = 6
 _WORDS_A_PROBE = 30
 _FEWEST_SAMPLES = 12
+_FAIR_COVER = 0.4
+"""A scan of a smaller share of the columns would hardly ever meet a combination that has no part showing."""
 
 
 @dataclass(frozen=True)
@@ -167,6 +169,8 @@ class _Scanner:
         if most < len(np.unique(column)):
             # Too many columns for one condition each: look closely at the promising ones instead.
             rank //= 3
+            if order == 3 and most < _FAIR_COVER * len(np.unique(column)):
+                most //= 3
         return np.sort(np.lexsort((-self.promise[column], rank))[:most])
 
     def _prepare(self, chosen: np.ndarray, order: int) -> _ParityScan:
@@ -210,8 +214,9 @@ def sample_long_parity(
     is_first = np.isin(np.arange(len(chosen)), np.unique(column, return_index=True)[1])
     # A second cut of a finely graded column is nearly its first; a genotype's other condition is not.
     chosen = chosen[is_first | (conditions.binned.bins[column] <= 4)]
+    columns = np.count_nonzero(is_first)
     chosen = chosen[: int((6 * budget.words_beyond_pairs / _WORDS_A_PROBE / _FEWEST_SAMPLES) ** (1 / 3))]
-    if len(chosen) < 4:
+    if len(chosen) < max(4, _FAIR_COVER * columns):
         return chosen[:0]
     rows = rng.permutation(len(labels))[:4096]
     side = labels[rows] > (labels.max() - 1) // 2

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import accumulate
 
 import numpy as np
 
@@ -36,6 +37,7 @@ from evosift.search.trees.space import TreeFitness, TreeSpace
 Edit = tuple[int, int, np.ndarray]
 """Replace the nodes from start to stop by each row of an array."""
 
+_MENTIONS = (CONDITION, NUMBER)
 _BOUNDARY_ROWS = 6
 _MOST_LEAVES_TO_PAIR = 40
 
@@ -153,6 +155,21 @@ class Moves:
         yield every_choice(near, FUNCTION[ADD], own, self._numbers, ZERO)
 
 
+def _fitting(nodes: np.ndarray, edits: Iterator[Edit], max_size: int) -> list[Edit]:
+    """The edits that leave a tree within the size. All rows of an edit but a constant's have one size."""
+    before = [0, *accumulate(node & OPERATION_MASK in _MENTIONS for node in nodes.tolist())]
+    spare = max_size - before[-1]
+    if spare > 1:
+        return list(edits)
+    return [
+        (start, stop, rows)
+        for start, stop, rows in edits
+        if len(rows)
+        and sum(node & OPERATION_MASK in _MENTIONS for node in rows[-1].tolist())
+        <= spare + before[stop] - before[start]
+    ]
+
+
 def climb(
     tree: np.ndarray, score: float, moves: Moves, fitness: TreeFitness, seen: set[bytes], steps: int = 12
 ) -> tuple[np.ndarray, float]:
@@ -162,7 +179,9 @@ def climb(
             break
         seen.add(tree.tobytes())
         nodes = tree[tree != 0]
-        neighbours = apply_edits(nodes, list(moves(nodes)), len(tree))
+        neighbours = fitness.raced(
+            apply_edits(nodes, _fitting(nodes, moves(nodes), fitness.max_size), len(tree)), score
+        )
         scores = fitness(neighbours)
         if scores.max(initial=-np.inf) <= score + 1e-9:
             break

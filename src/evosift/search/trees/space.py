@@ -13,6 +13,10 @@ from evosift.search.conditions import Conditions, Ranges
 from evosift.search.trees.grammar import LEAF_BITS, NUMBER_BITS
 from evosift.stats.evidence import CountEvidence
 
+_RACE_BITS, _FEWEST_RACE_WORDS = 200, 8
+"""Rows that hold this much evidence for a tree are enough to tell which of its neighbours are hopeless."""
+_FINALISTS, _FINALIST_SHARE = 32, 0.04
+
 
 @dataclass(frozen=True)
 class Leaves:
@@ -131,24 +135,20 @@ class TreeFitness:
         self._classes = pack(labels == np.arange(labels.max() + 1)[:, None])
         self._evidence = CountEvidence(labels, row_weight)
         self._stacks = workspace(width)
-        self._max_size = min(max_size, width)
+        self.max_size = min(max_size, width)
         self.front = np.zeros((width + 1, width), np.int64)
         self.front_scores = np.full(width + 1, -np.inf)
         self.front_bits = np.zeros(width + 1)
         """The best tree of each size, its score and its code length."""
 
     def __call__(self, trees: np.ndarray) -> np.ndarray:
-        counts = np.zeros((len(trees), len(self._classes)), np.int64)
-        bits, sizes = np.empty(len(trees)), np.empty(len(trees), np.int64)
-        count_true_rows(
-            trees, self.space.codes, self.space.values, self._classes, self._stacks, counts, bits, sizes
-        )
+        counts, bits, sizes = self._count(trees, self._classes)
         if self._by_error:
             totals = self._evidence.totals
             scores = (counts[:, -1] - counts[:, :-1].sum(axis=1) - totals[-1]) / totals.sum()
         else:
             scores = self._evidence.of_rules(counts) - bits
-        scores[sizes > self._max_size] = -np.inf
+        scores[sizes > self.max_size] = -np.inf
         record_breakers = np.flatnonzero(scores > self.front_scores[sizes])
         if len(record_breakers):
             ranked = record_breakers[np.argsort(-scores[record_breakers], kind="stable")]
@@ -157,3 +157,25 @@ class TreeFitness:
             self.front[new_sizes], self.front_scores[new_sizes] = trees[best], scores[best]
             self.front_bits[new_sizes] = bits[best]
         return scores
+
+    def raced(self, trees: np.ndarray, score: float) -> np.ndarray:
+        """Of trees near one with this score, those of each size that do best on the first few rows."""
+        words = max(int(self._classes.shape[1] * _RACE_BITS / max(score, 1)), _FEWEST_RACE_WORDS)
+        if 3 * words > self._classes.shape[1] or len(trees) < 8 * _FINALISTS:
+            return trees
+        classes = self._classes[:, :words].copy()
+        counts, bits, sizes = self._count(trees, classes)
+        counts = (
+            counts * self._evidence.totals // np.maximum(np.bitwise_count(classes).sum(axis=1, dtype=int), 1)
+        )
+        ranked = np.lexsort((bits - self._evidence.of_rules(counts), sizes))
+        sizes = sizes[ranked]
+        rank = np.arange(len(sizes)) - np.searchsorted(sizes, sizes)
+        return trees[ranked[rank < _FINALISTS + np.bincount(sizes)[sizes] * _FINALIST_SHARE]]
+
+    def _count(self, trees: np.ndarray, classes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        counts = np.zeros((len(trees), len(classes)), np.int64)
+        bits, sizes = np.empty(len(trees)), np.empty(len(trees), np.int64)
+        data = self.space.codes, self.space.values, classes
+        count_true_rows(trees, *data, self.max_size, self._stacks, counts, bits, sizes)
+        return counts, bits, sizes
