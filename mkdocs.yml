@@ -21,6 +21,7 @@ nav:
       - imaging.md
   - Guides:
       - results.md
+      - trials.md
       - files.md
       - using.md
       - rules.md

@@ -48,6 +48,13 @@ def results(awkward):
             X, (1e7 * (signal + rng.normal(size=rows) / 3)) + 0 * y.str.len(), covariates=["noise"]
         ),
         "classes": evosift.find(X, (y + X[awkward["money"]] + flag.astype(str)).rename(y.name)),
+        "trial": evosift.find(
+            X,
+            rng.random(rows) < 0.7,
+            time=rng.exponential(1 + 3 * flag * (answer == 0)),
+            treatment=awkward["money"],
+            effort=0.05,
+        ),
         "selection": select_columns(X, y, model="bayes"),
         "comparison": compare(X, y, classifiers=["linear"], folds=3, generations=2),
     }

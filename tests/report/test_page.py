@@ -76,7 +76,8 @@ def test_the_page_ignores_and_keeps_the_users_matplotlib_settings(results):
 @pytest.mark.parametrize("name", figures.__all__)
 def test_a_figure_draws_on_the_axes_that_it_is_given(results, name):
     ax = Figure().add_subplot()
-    assert getattr(figures, name)(results["slopes" if name == "plot_terms" else "rule"], ax) is ax
+    result = {"plot_terms": "slopes", "plot_forest": "trial", "plot_survival": "trial"}.get(name, "rule")
+    assert getattr(figures, name)(results[result], ax) is ax
     assert ax.has_data() or ax.patches or ax.child_axes
     ax.figure.draw_without_rendering()
 

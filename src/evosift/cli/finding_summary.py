@@ -3,6 +3,7 @@
 import textwrap
 
 from evosift.cli.paragraphs import effect_table, giveaways, score_table, stability, wrapped
+from evosift.cli.treatment_summary import treatment_paragraphs
 from evosift.report import finding_text as text
 from evosift.study.finding import Finding
 
@@ -12,6 +13,7 @@ def summarise(finding: Finding) -> str:
     paragraphs = [wrapped(text.cautions(finding)), giveaways(finding.giveaways, finding.outcome.name)]
     if second := finding.without_giveaways:
         paragraphs += [wrapped([text.without_giveaways(finding)]), _indented(second.rule)]
+    paragraphs += treatment_paragraphs(finding)
     paragraphs += _found(finding) if finding.features else _nothing(finding)
     paragraphs.append(effect_table(finding.effects))
     if held_out := finding.held_out:

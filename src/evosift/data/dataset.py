@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from evosift.data.arms import Arms
 from evosift.data.drift import find_drift
 from evosift.data.interpolated import interpolated_rows
 from evosift.data.repeats import merge_groups, repeat_groups
@@ -14,7 +15,7 @@ from evosift.data.sources import ColumnSource, column_source
 from evosift.data.table import Table, as_frame
 from evosift.data.usable import unusable_columns
 from evosift.errors import InputError
-from evosift.outcomes.base import Outcome
+from evosift.outcomes.base import Label, Outcome
 from evosift.outcomes.kinds import Task, as_series, read_outcome
 from evosift.stats.folds import FOLDS, Folds, make_folds
 from evosift.wording import counted, named
@@ -43,6 +44,8 @@ class Dataset:
     """Where each row stood in the input, if rows have been left out or repeated."""
     is_counted: bool = False
     """Whether the rows were expanded from counts, so that equal rows are different people."""
+    arms: Arms | None = None
+    """Those of a treatment, whose column is among the `covariates`."""
 
     @classmethod
     def checked(
@@ -92,6 +95,22 @@ class Dataset:
             positions=rows,
             is_counted=counts is not None,
         )
+
+    def with_treatment(self, name: Hashable | None, control: Label | None = None) -> "Dataset":
+        """Rows that were given no arm are left out."""
+        if name is None:
+            if control is not None:
+                raise InputError("`control=` names an arm, so it needs `treatment=`")
+            return self
+        covariates = tuple(dict.fromkeys([name, *self.covariates]))
+        data = replace(self, source=self.source.with_covariates(covariates), covariates=covariates)
+        is_known = ~np.isnan(data.table[name])
+        is_used = is_known & (data.row_weights > 0)
+        arms = Arms.read(data.table.only([name]).take(np.flatnonzero(is_used)), name, control)
+        if not is_known.all():
+            note = f"Left out {counted(int((~is_known).sum()), 'row')} with no {name}."
+            data = replace(data.take(np.flatnonzero(is_known)), notes=(*data.notes, note))
+        return replace(data, arms=arms)
 
     def prepared(self, use: Collection[Hashable] = (), only: Collection[Hashable] = ()) -> "Dataset":
         """Ready to search: without unusable rows and columns, and knowing which rows belong together.

@@ -111,6 +111,12 @@ class Table:
     def only(self, names: Iterable[Hashable]) -> "Table":
         return self.take_columns(self.positions[name] for name in names)
 
+    def beside(self, other: "Table") -> "Table":
+        """These columns, then the other's."""
+        if not other.columns:
+            return self
+        return Table((*self.columns, *other.columns), np.vstack([self.values, other.values]))
+
     def take_columns(self, positions: Iterable[int]) -> "Table":
         chosen = list(positions)
         if chosen == list(range(len(self.columns))):

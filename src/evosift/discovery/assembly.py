@@ -120,7 +120,7 @@ class Assembler:
         used = dict.fromkeys(
             name for term in model_terms if term.standing != "covariate" for name in term.features
         )
-        columns = (*map(self.table.column, used), *self.baseline.table.columns)
+        columns = tuple(dict.fromkeys([*map(self.table.column, used), *self.baseline.table.columns]))
         if not points:
             start = self.outcome.null_totals(weights)
         intercept = _rounded(start, slack) if points else tuple(start.tolist())

@@ -22,10 +22,12 @@ _BLOCK_CELLS = 2**22
 class Catalogue:
     """The terms of one column, and the screening that picks among them."""
 
-    def __init__(self, conditions: Conditions) -> None:
+    def __init__(self, conditions: Conditions, covariates: "Catalogue | None" = None) -> None:
+        """`covariates` are those on which a column's effect may depend."""
+        self.covariates = covariates
         self.conditions, self.binned, self.table = conditions, conditions.binned, conditions.binned.table
         self.basis = Basis.of(self.binned)
-        self.bits = family_bits(self.binned, conditions.searched_columns)
+        self.bits = family_bits(self.binned, conditions.searched_columns, covariates is not None)
         self._shapes: dict[int, ColumnShapes] = {}
         self._costs = conditions.costs.copy()
         # `x = 3` would forget the rows above it, so a number offers only cuts and its gap.

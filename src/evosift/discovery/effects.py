@@ -47,15 +47,22 @@ class Sample:
 class Refit:
     """The regression of a sample's outcome on some lines, in the lines' and the outcome's own units."""
 
-    def __init__(self, sample: Sample, lines: Lines) -> None:
-        """Of lines that repeat one another, the first is estimated."""
+    def __init__(
+        self, sample: Sample, lines: Lines, flags: np.ndarray | None = None, is_robust: bool = False
+    ) -> None:
+        """Yes/no `flags` count as lines before the others. Of any that repeat, the first is estimated."""
         self.lines, self.outcome = lines, sample.outcome
         features, _, self._scales = scaled_units(lines, sample.table)
+        if flags is not None:
+            features = np.vstack([2 * (flags - flags.mean(axis=1, keepdims=True)), features])
+            self._scales = np.r_[np.full(len(flags), 0.5), self._scales]
         nuisance = features[:0] if sample.nuisance is None else as_slopes(sample.nuisance).astype(float)
         nuisance -= nuisance.mean(axis=1, keepdims=True)
         standard, _, self.scale = sample.outcome.standardised()
         self._extra = len(nuisance)
-        self.regression = Regression(np.vstack([features, nuisance]), standard, sample.weights, sample.units)
+        self.regression = Regression(
+            np.vstack([features, nuisance]), standard, sample.weights, sample.units, is_robust
+        )
 
     @cached_property
     def contrasts(self) -> list[str]:
@@ -72,7 +79,7 @@ class Refit:
 
     def coefficient(self, line: int, contrast: int = 0) -> tuple[Estimate, float]:
         """The usual interval and p-value, on the scale of the total."""
-        wald = self.estimate(np.arange(len(self.lines)) == line, contrast)
+        wald = self.estimate(np.arange(len(self._scales)) == line, contrast)
         if not self.regression.is_separated(line, contrast):
             return Estimate(wald.value, *wald.interval), wald.p_value
         low, high, p_value = self.regression.profile(line, contrast)

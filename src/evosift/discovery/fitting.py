@@ -9,6 +9,7 @@ from evosift.data.binning import Binned
 from evosift.data.dataset import Dataset
 from evosift.data.table import Table
 from evosift.data.usable import left_out_notes
+from evosift.discovery.arm_effects import describe_trial
 from evosift.discovery.assembly import Assembler
 from evosift.discovery.catalogue import Catalogue
 from evosift.discovery.default import Discovery, discover
@@ -19,8 +20,17 @@ from evosift.discovery.proof import Prover
 from evosift.discovery.proposals import Proposal, as_slopes, columns_in
 from evosift.discovery.rule_search import evolve_plainly
 from evosift.discovery.term_search import TermSearch
+from evosift.discovery.trial import (
+    Trial,
+    arm_rules,
+    run_trial,
+    with_arms,
+    with_modifier_verdicts,
+    with_modifiers,
+)
 from evosift.rules.model import Case, Fit, Verdicts
 from evosift.rules.printing import format_rule
+from evosift.rules.treatment import Treatment
 from evosift.search.baseline import Baseline
 from evosift.search.budget import Budget
 from evosift.search.conditions import Conditions
@@ -44,6 +54,10 @@ class Request:
     needs_model: bool = False
     """Whether to give the best model even where nothing is found."""
     evolves: bool = True
+    needs_modifier: bool = False
+    """Whether to give a treatment's best modifier even where none is established."""
+    describes: bool = False
+    """Whether to estimate a treatment's effects, which the folds of a study do not need."""
 
 
 def fit_rules(dataset: Dataset, table: Table, request: Request, rng: Generator, record: Recorder) -> Fit:
@@ -58,6 +72,10 @@ def fit_rules(dataset: Dataset, table: Table, request: Request, rng: Generator, 
             else discover(prover, request.insist, request.needs_model)
         )
         verdicts = weigh_columns(prover, found)
+    treatment = None
+    if dataset.arms:
+        found, verdicts, treatment = _try_treatment(dataset, table, baseline, found, verdicts, request, rng)
+    table = table.beside(baseline.table)
     front, chosen = Assembler(table, dataset.outcome, dataset.row_weights, baseline).front(found)
     unproven = None
     if found.singles and found.evidence < THRESHOLD:
@@ -73,7 +91,39 @@ def fit_rules(dataset: Dataset, table: Table, request: Request, rng: Generator, 
         exhaustive=found.coverage.exhaustive,
         partial=request.budget.is_spent,
         verdicts=verdicts,
+        treatment=treatment,
     )
+
+
+def _try_treatment(
+    dataset: Dataset,
+    table: Table,
+    baseline: Baseline,
+    found: Discovery,
+    verdicts: Verdicts,
+    request: Request,
+    rng: Generator,
+) -> tuple[Discovery, Verdicts, Treatment | None]:
+    """Add its modifiers to what was `found` to predict the outcome. Covariates may be modifiers too."""
+    assert dataset.arms
+    arms, covariates = dataset.arms, baseline.table.without([dataset.arms.column])
+    trial, candidates = Trial(), table.beside(covariates)
+    if candidates.columns and np.ptp(dataset.outcome.values):
+        adjusted = replace(dataset, covariates=(arms.column,))
+        search = make_prover(adjusted, candidates, baseline, request, rng, lambda *_: None).search
+        trial = run_trial(search, arms.members(baseline.table), found.terms)
+    treatment = (
+        describe_trial(dataset, table.beside(baseline.table), baseline, trial, found)
+        if request.describes
+        else None
+    )
+    best = (trial.unproven,) if request.needs_modifier and trial.unproven else ()
+    if modifiers := trial.modifiers or best:
+        rules = arm_rules(arms, baseline.table)
+        found = with_modifiers(found, modifiers, rules, baseline, request.max_conditions)
+        searched = [one.bits for one in trial.modifiers if min(one.shape.columns) < len(table.columns)]
+        found = replace(found, evidence=max([found.evidence, *searched]))
+    return found, with_modifier_verdicts(verdicts, trial.modifiers), treatment
 
 
 def make_fitter(dataset: Dataset, baseline: Baseline) -> Fitter:
@@ -88,7 +138,7 @@ def make_fitter(dataset: Dataset, baseline: Baseline) -> Fitter:
 def make_prover(
     dataset: Dataset, table: Table, baseline: Baseline, request: Request, rng: Generator, record: Recorder
 ) -> Prover:
-    catalogue = Catalogue(Conditions(Binned.from_table(table), dataset.searched_columns))
+    catalogue = Catalogue(Conditions(Binned.from_table(table), dataset.searched_columns), _partners(dataset))
     fitter, features = make_fitter(dataset, baseline), catalogue.basis.features
     fitter.sampling = replace(
         fitter.sampling,
@@ -100,8 +150,20 @@ def make_prover(
     )
 
 
+def _partners(dataset: Dataset) -> Catalogue | None:
+    """The covariates on which a column's effect may depend. A treatment's modifiers have their own search."""
+    names = [name for name in dataset.covariates if not dataset.arms or name != dataset.arms.column]
+    if not names:
+        return None
+    catalogue = Catalogue(Conditions(Binned.from_table(dataset.table.only(names)), len(names)))
+    return catalogue if len(catalogue.basis.features) else None
+
+
 def adjust_for(dataset: Dataset, rng: Generator) -> Baseline:
     """Lines and categories for the covariates, with the steps, bends and products that those miss."""
+    if arms := dataset.arms:
+        others = tuple(name for name in dataset.covariates if name != arms.column)
+        return with_arms(adjust_for(replace(dataset, covariates=others, arms=None), rng), arms, dataset.table)
     covariates = dataset.table.only(name for name in dataset.table.positions if name in dataset.covariates)
     baseline = Baseline.plain(covariates)
     if not baseline.terms or not np.ptp(dataset.outcome.values):
@@ -173,7 +235,10 @@ def _plain_gp(prover: Prover, settings: TreeSettings) -> Discovery:
 
 
 def _describe(term: Proposal, table: Table) -> str:
-    line, names = term.lines[0], ", ".join(str(table.columns[column].name) for column in sorted(term.columns))
+    line, names = (
+        term.lines[0],
+        ", ".join(map(str, dict.fromkeys(name for one in term.lines for name in one.features))),
+    )
     if len(term.lines) == 1 and isinstance(line, Case):
         return format_rule(line.rule, table.columns)
     shape = {

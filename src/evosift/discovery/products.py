@@ -1,6 +1,6 @@
 """Terms of two columns that multiply: products, slopes within a condition, and conditions together."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -18,6 +18,7 @@ from evosift.discovery.pairs import (
     strongest_products,
 )
 from evosift.discovery.proposals import Proposal, as_flags, as_slopes, columns_in
+from evosift.discovery.shapes import ColumnShapes
 from evosift.rules.amounts import Amount
 from evosift.rules.expression import And, Compare, Rule
 from evosift.rules.model import Case, Slope
@@ -179,6 +180,9 @@ class Products:
         for a, b in corners:
             yield 0.1375, as_flags((own == a) & (holds == b)), partial(cells, (a, b))
 
+    def _shapes_of(self, name: Hashable) -> ColumnShapes:
+        return self._catalogue.shapes(self._table.positions[name])
+
     def _side(self, rule: Rule, side: bool) -> Rule:
         return rule if side else negate(rule, self._table)
 
@@ -186,7 +190,7 @@ class Products:
         """A plain slope is counted from near its mean. A bend keeps its knot."""
         if (
             amount.origin in (amount.low, amount.high)
-            and amount != self._catalogue.shapes(self._table.positions[amount.formula.mentions[0]]).amount
+            and amount != self._shapes_of(amount.formula.mentions[0]).amount
         ):
             return amount
         values = amount.formula.values(self._table)

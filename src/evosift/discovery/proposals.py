@@ -15,7 +15,7 @@ from evosift.rules.model import Case
 from evosift.search.baseline import Lines
 from evosift.stats.evidence import THRESHOLD
 
-Family = Literal["single", "product", "formula", "rule", "table", "global"]
+Family = Literal["single", "product", "formula", "rule", "table", "global", "with covariate"]
 
 _SHARES: dict[Family, float] = {
     "single": 0.55,
@@ -24,6 +24,7 @@ _SHARES: dict[Family, float] = {
     "rule": 0.04,
     "table": 0.02,
     "global": 0.07,
+    "with covariate": 0.15,
 }
 """How the chance of a false finding is shared out. The commonest kinds of effect get the shortest codes."""
 
@@ -93,9 +94,11 @@ def size_of(terms: Terms) -> int:
     return sum(term.size for term in terms)
 
 
-def family_bits(binned: Binned, searched_columns: int) -> dict[Family, float]:
+def family_bits(binned: Binned, searched_columns: int, has_covariates: bool) -> dict[Family, float]:
     """The length of each family's code. A family that has no candidates gives up its share."""
-    shares = dict(_SHARES)
+    shares = {
+        family: share for family, share in _SHARES.items() if has_covariates or family != "with covariate"
+    }
     if searched_columns == 1:
         absent = {"product", "formula", "global"} | ({"rule", "table"} if binned.bins[0] <= 2 else set())
         shares = {family: share for family, share in shares.items() if family not in absent}

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from evosift.discovery.catalogue import Catalogue
+from evosift.discovery.covariate_products import CovariateProducts
 from evosift.discovery.evolution import ModelSpace, Pricing
 from evosift.discovery.fitter import Fitter, TermsFit
 from evosift.discovery.formulas import Formulas
@@ -35,6 +36,8 @@ class TermSearch:
 
     def __post_init__(self) -> None:
         self._products = Products(self.catalogue, self.budget.effort)
+        covariates = self.catalogue.covariates
+        self._with_covariates = covariates and CovariateProducts(self.catalogue, covariates)
         self._formulas = Formulas(self.catalogue, self.budget.effort)
         self._offers: dict[tuple[TermsFit, float], tuple[list[Proposal], list[Terms]]] = {}
 
@@ -46,6 +49,8 @@ class TermSearch:
             if self.room > 1 and len(self.catalogue.binned.bins) > 1 and len(gains):
                 formulas, pairs = self._formulas.offer(fit, gains)
                 offered += [*self._products.offer(fit, gains, strictness), *formulas]
+            if self.room > 1 and self._with_covariates and len(gains):
+                offered += self._with_covariates.offer(fit, gains, strictness)
             self._offers = dict([*list(self._offers.items())[:1], (key, (offered, pairs))])
         offered, pairs = self._offers[key]
         everything = dict.fromkeys([*offered, *self.rules])

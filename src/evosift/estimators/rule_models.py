@@ -4,6 +4,7 @@ import logging
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from functools import partial
+from numbers import Real
 from os import PathLike
 from typing import Any, ClassVar, Self, cast, get_args
 
@@ -27,7 +28,7 @@ from evosift.discovery.effects import Sample, with_effects
 from evosift.discovery.first_stage import screen_variants, select_columns
 from evosift.discovery.fitting import Request, fit_rules
 from evosift.errors import InputError
-from evosift.outcomes.base import Link, Outcome
+from evosift.outcomes.base import Label, Link, Outcome
 from evosift.outcomes.follow_up import as_pairs, as_times, follow_ups
 from evosift.outcomes.kinds import Task, as_series, settled_task
 from evosift.outcomes.survival import SurvivalOutcome
@@ -40,6 +41,7 @@ from evosift.rules.printing import format_model
 from evosift.rules.python import to_python
 from evosift.rules.saving import load_fit, pick_model, save_fit
 from evosift.rules.sql import to_sql
+from evosift.rules.treatment import Treatment
 from evosift.rules.verdicts import verdict_table
 from evosift.search.budget import Budget
 from evosift.search.trees.settings import TreeSettings
@@ -55,6 +57,8 @@ class _RuleModel(BaseEstimator):
         "max_conditions": [count(1, 200)],
         "task": [StrOptions({"auto"})],
         "covariates": ["array-like", str, None],
+        "treatment": [Hashable],
+        "control": [str, Real, "boolean", None],
         "effort": [positive(10_000)],
         "max_time": [positive(), None],
         "checkpoint": [str, PathLike, None],
@@ -73,6 +77,8 @@ class _RuleModel(BaseEstimator):
         *,
         task: Task = "auto",
         covariates: Sequence[Hashable] | None = None,
+        treatment: Hashable | None = None,
+        control: Label | None = None,
         effort: float = 1.0,
         max_time: float | None = None,
         checkpoint: str | PathLike[str] | None = None,
@@ -85,6 +91,8 @@ class _RuleModel(BaseEstimator):
         self.max_conditions = max_conditions
         self.task = task
         self.covariates = covariates
+        self.treatment = treatment
+        self.control = control
         self.effort = effort
         self.max_time = max_time
         self.checkpoint = checkpoint
@@ -123,11 +131,11 @@ class _RuleModel(BaseEstimator):
             task = self._tasks[0]
         dataset = Dataset.checked(
             X, y, groups, sample_weight, task=task, covariates=self.covariates, counts=counts
-        )
+        ).with_treatment(self.treatment, self.control)
         return self._fit_and_describe(dataset.prepared(), progress)
 
     def _fit_and_describe(self, dataset: Dataset, progress: Progress | None) -> Self:
-        fit = self._fit_dataset(dataset, progress).fit_
+        fit = self._fit_dataset(dataset, progress, describes=True).fit_
         stand_ins = tuple(find_stand_ins(dataset, fit.model.features))
         fit = replace(fit, notes=(*fit.notes, *check_assumptions(fit.model, dataset)))
         self._names = dataset.source.names if dataset.source.variants else None
@@ -198,6 +206,11 @@ class _RuleModel(BaseEstimator):
         if (effects := self.fit_.front[self.fit_.chosen].effects) is None:
             raise AttributeError("this model was saved without its effects; fit it again to have them")
         return effect_table(effects)
+
+    @property
+    def treatment_(self) -> Treatment | None:
+        """Each arm's effect, its `modifiers`, and its effects by subgroup; None without a `treatment`."""
+        return self.fit_.treatment
 
     def _settled(self) -> Fit:
         """Effects wait until they are asked for. The rows that they need must not leave with the model."""
@@ -324,6 +337,9 @@ class RuleClassifier(ClassifierMixin, _RuleModel):
         "classes", or "ordered" for proportional odds, which an ordered pandas category gets by default.
     covariates
         Names of columns to adjust for. They are always in the model, and findings must add to them.
+    treatment, control
+        The column of a trial's arms, and the arm that the others are compared with. Its effect is always
+        estimated, and whatever modifies it is searched for.
     effort
         Scales the work spent on interactions.
     max_time

@@ -9,6 +9,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from evosift.errors import InputError
 from evosift.report.cell_figures import plot_alone, plot_cells
 from evosift.report.drawing import BLUE, FAINT, MUTED, ORANGE, Bar, chart, draw_bars, legend
+from evosift.report.forest_figure import plot_forest
 from evosift.report.survival_figure import plot_survival
 from evosift.report.term_figure import plot_terms
 from evosift.stats.curves import FALSE_POSITIVE_RATES, calibration, mean_roc
@@ -20,6 +21,7 @@ __all__ = [
     "plot_alone",
     "plot_calibration",
     "plot_cells",
+    "plot_forest",
     "plot_front",
     "plot_progress",
     "plot_roc",

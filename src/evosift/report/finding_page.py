@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from evosift.report import figures, finding_text
+from evosift.report import figures, finding_text, treatment_text
 from evosift.report.drawing import as_svg
 from evosift.rules.card import model_card
 from evosift.rules.printing import format_model
@@ -13,6 +13,7 @@ from evosift.study.finding import Finding
 def finding_context(finding: Finding) -> dict[str, Any]:
     held_out, cells, found = finding.held_out, finding.cells, bool(finding.features)
     is_drawn = {
+        figures.plot_forest: finding.fit.treatment is not None,
         figures.plot_terms: bool(finding.shapes),
         figures.plot_cells: cells is not None and len(cells.axes) > 1,
         figures.plot_alone: cells is not None,
@@ -33,6 +34,7 @@ def finding_context(finding: Finding) -> dict[str, Any]:
         "threshold": THRESHOLD,
         "figures": {plot.__name__: as_svg(plot, finding) for plot, wanted in is_drawn.items() if wanted},
         "text": finding_text,
+        "treatment_text": treatment_text,
         "model_card": model_card,
         "format_model": format_model,
     }

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from evosift.outcomes.base import Outcome
+from evosift.report import treatment_text
 from evosift.report.phrases import leading_score, number
 from evosift.stats.evidence import THRESHOLD
 from evosift.stats.scores import Scores
@@ -159,6 +160,7 @@ def methods(finding: Finding) -> str:
         f"The model used {joined(finding.features)} ({finding.evidence:,.1f} bits)."
         if finding.features
         else f"No term reached that threshold (best: {finding.evidence:,.1f} bits).",
+        treatment_text.methods(finding.fit.treatment) if finding.fit.treatment else "",
         "The search was stopped early." if finding.partial else "",
     ]
     if held_out:

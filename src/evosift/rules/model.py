@@ -15,6 +15,7 @@ from evosift.outcomes.base import Label, Link, Outcome
 from evosift.outcomes.kinds import saved_outcome
 from evosift.rules.amounts import Amount
 from evosift.rules.expression import Rule, columns_of, holds
+from evosift.rules.treatment import Treatment
 
 Points = tuple[float, ...]
 """One number for a numeric outcome (in its units) or two classes (the second's log-odds); else one each."""
@@ -111,8 +112,11 @@ class Model:
 
     @property
     def features(self) -> list[Hashable]:
-        """The columns of the findings; empty when nothing was found."""
-        return list(dict.fromkeys(name for term in self.findings for name in term.features))
+        """The columns of the findings, covariates aside; empty when nothing was found."""
+        given = {name for term in self.terms if term.standing == "covariate" for name in term.features}
+        return list(
+            dict.fromkeys(name for term in self.findings for name in term.features if name not in given)
+        )
 
     @property
     def established(self) -> list[Hashable]:
@@ -205,6 +209,7 @@ class Fit:
     exhaustive: int = 0
     """Every combination of up to this many columns was scanned."""
     verdicts: Verdicts = Verdicts()
+    treatment: Treatment | None = None
 
     @property
     def model(self) -> Model:

@@ -17,7 +17,7 @@ from pydantic import (
 from evosift.data import table
 from evosift.io.cells import choices, notation
 from evosift.outcomes import base
-from evosift.rules import amounts, expression, model
+from evosift.rules import amounts, expression, model, treatment
 
 FORMAT = "evosift model"
 VERSION = 2
@@ -227,6 +227,45 @@ class SavedVerdicts(_Saved):
     stand_ins: tuple[tuple[Name, Name, Number], ...]
 
 
+class SavedArmEffect(_Saved):
+    stands_for = treatment.ArmEffect
+    arm: Scalar
+    contrast: str
+    measure: str
+    value: Number
+    low: Number
+    high: Number
+    p_value: Number
+    rows: StrictInt
+    summary: str
+    control_mean: Number
+    arm_mean: Number
+    difference: Number
+    difference_low: Number
+    difference_high: Number
+
+
+class SavedSubgroup(_Saved):
+    stands_for = treatment.Subgroup
+    rule: str
+    columns: tuple[Name, ...]
+    is_modifier: StrictBool
+    effects: tuple[SavedArmEffect, ...]
+
+
+class SavedTreatment(_Saved):
+    stands_for = treatment.Treatment
+    column: Name
+    control: Scalar
+    effects: tuple[SavedArmEffect, ...]
+    modifiers: tuple[Name, ...]
+    evidence: Number
+    detectable: Number
+    subgroups: tuple[SavedSubgroup, ...]
+    confounders: tuple[Name, ...]
+    crude: tuple[SavedArmEffect, ...]
+
+
 class SavedFit(_Saved):
     stands_for = model.Fit
     front: tuple[SavedCandidate, ...] = Field(min_length=1)
@@ -239,6 +278,7 @@ class SavedFit(_Saved):
     partial: StrictBool
     exhaustive: StrictInt = 0
     verdicts: SavedVerdicts
+    treatment: SavedTreatment | None = None
 
 
 class SavedFile(_Saved):

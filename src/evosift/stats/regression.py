@@ -15,6 +15,7 @@ _SETTLED, _DIVERGING, _LONGEST_STEP = 1e-7, 1e-3, 10.0
 _SEPARATION_PRIOR = 0.16
 """The precision for a coefficient that has no finite estimate: a deviation of 2.5, as Gelman advises."""
 _JITTER, _PINNED = 1e-14, 1e9
+_MOST_LEVERAGE = 0.75
 
 
 class Likelihood(Protocol):
@@ -60,7 +61,7 @@ class Wald:
 class Regression:
     """A fit with an intercept. Of several classes, each is a *contrast* against the first.
 
-    With weights or `units` of dependent rows, variances are sandwich estimates.
+    With weights or `units` of dependent rows, or if it `is_robust`, variances are sandwich estimates.
     """
 
     def __init__(
@@ -69,13 +70,14 @@ class Regression:
         likelihood: Likelihood,
         weights: np.ndarray | None = None,
         units: np.ndarray | None = None,
+        is_robust: bool = False,
     ) -> None:
         """`features` are centred, and scaled so that a step of 1 is a typical one."""
         rows = features.shape[1]
         self._weights = np.ones(rows) if weights is None else weights / weights.mean()
         self._likelihood = likelihood.weighted(self._weights)
         self._groups = None if units is None or units.max() in (0, rows - 1) else Groups(units)
-        self._is_robust = bool(self._groups or np.ptp(self._weights))
+        self._is_robust = bool(is_robust or self._groups or np.ptp(self._weights))
         self.is_estimable = _independent(features)
         """False for a feature that only repeats earlier ones, and is left out."""
         self._design = np.vstack([np.ones(rows), features[self.is_estimable]])
@@ -219,7 +221,9 @@ class Regression:
         moves -= np.average(moves, axis=1, weights=self._curvatures)[:, None]
         shares = self._by_unit((moves**2 * self._curvatures).sum(axis=0))
         spreads = self._by_unit((moves**2 * self._curvatures * self._weights).sum(axis=0))
-        variance = ((direction @ self._scores) ** 2 / (1 - np.minimum(shares / shares.sum(), 0.75))).sum()
+        sizes = self._by_unit(self._curvatures.sum(axis=0))
+        leverages = np.minimum(shares / shares.sum() + sizes / sizes.sum(), _MOST_LEVERAGE)
+        variance = ((direction @ self._scores) ** 2 / (1 - leverages)).sum()
         return float(variance), max(float(spreads.sum() ** 2 / (spreads @ spreads)) - 1, 1)
 
 

@@ -16,12 +16,14 @@ from evosift.data.targets import state_outcome
 from evosift.discovery.effects import Sample
 from evosift.errors import InputError
 from evosift.estimators.rule_models import RuleModel, rule_estimator
+from evosift.outcomes.base import Label
 from evosift.outcomes.kinds import Task, settled_task
 from evosift.stats.folds import Folds
 from evosift.study.cells import tabulate
 from evosift.study.effect_curves import trace_effects
 from evosift.study.finding import Finding
 from evosift.study.follow_up import check_kind
+from evosift.study.gains import check_gains
 from evosift.study.giveaways import Giveaway, find_giveaways
 from evosift.study.intake import study_dataset
 from evosift.study.power import detectable_effects
@@ -37,6 +39,8 @@ def find(
     sample_weight: Any = None,
     counts: Any = None,
     covariates: Sequence[Hashable] | None = None,
+    treatment: Hashable | None = None,
+    control: Label | None = None,
     use: Sequence[Hashable] = (),
     only: Sequence[Hashable] = (),
     task: Task = "auto",
@@ -68,6 +72,8 @@ def find(
         Columns to search though they look like identifiers; and the only columns to search.
     covariates
         Columns of X to adjust for: the finding is what adds to them.
+    treatment, control
+        The column of X with a trial's arms, and the arm that the others are compared with.
     task
         "classes", "ordered", "count" or "number" settles how the outcome is read.
     time, event
@@ -93,7 +99,17 @@ def find(
     X, y = state_outcome(X, y, time=time, event=event, exposure=exposure, levels=levels)
     settled = settled_task(y, task)
     dataset = study_dataset(
-        X, y, groups, sample_weight, covariates, settled, counts=counts, use=use, only=only
+        X,
+        y,
+        groups,
+        sample_weight,
+        covariates,
+        settled,
+        counts=counts,
+        use=use,
+        only=only,
+        treatment=treatment,
+        control=control,
     )
     dataset = check_kind(dataset, y, task, [use] if isinstance(use, str) else use)
     outcome, folds = dataset.outcome, dataset.folds(random_state)
@@ -108,6 +124,7 @@ def find(
             "seed": int(random_state),
             "task": outcome.task,
             "covariates": list(dataset.covariates),
+            **({"treatment": treatment, "control": dataset.arms.labels[0]} if dataset.arms else {}),
             "max_conditions": max_conditions,
             "effort": effort,
             "max_time": max_time,
@@ -136,6 +153,8 @@ class _Study:
             dataset.outcome,
             max_conditions=self.settings["max_conditions"],
             covariates=list(dataset.covariates) or None,
+            treatment=self.settings.get("treatment"),
+            control=self.settings.get("control"),
             effort=self.settings["effort"],
             max_time=self.seconds_each,
             checkpoint=checkpoint,
@@ -150,7 +169,8 @@ class _Study:
                 held_out = validate(
                     estimator, dataset, codes, self.folds, self.settings["seed"], self.advance
                 )
-                return replace(self._describe(estimator, dataset), held_out=held_out)
+                check = check_gains(estimator.fit_, dataset, held_out.gains)
+                return replace(self._describe(estimator, dataset), held_out=held_out, gain_check=check)
         return replace(self._describe(estimator, dataset), interrupted=True)
 
     def add_giveaways(self, finding: Finding, dataset: Dataset, suspects: list[Giveaway]) -> Finding:
@@ -179,7 +199,7 @@ class _Study:
             table = dataset.source.read(model.columns)
             cells = tabulate(model, table, outcome, weights)
             return replace(finding, cells=cells, shapes=trace_shapes(model, table))
-        if estimator.fit_.partial:
+        if estimator.fit_.partial or not columns:
             # A search that was cut short could have missed an effect of any size.
             return finding
         # Unequal weights waste rows, by Kish's formula.

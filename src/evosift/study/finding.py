@@ -14,6 +14,7 @@ from evosift.rules.verdicts import verdict_table
 from evosift.stats.evidence import THRESHOLD
 from evosift.study.cells import Cells
 from evosift.study.effect_curves import EffectCurve
+from evosift.study.gains import GainCheck
 from evosift.study.giveaways import Giveaway
 from evosift.study.power import Detectable
 from evosift.study.records import json_safe, score_record
@@ -43,6 +44,7 @@ class Finding:
     detectable: tuple[Detectable, ...] = ()
     held_out: HeldOut | None = None
     """None only after an interruption."""
+    gain_check: GainCheck | None = None
     giveaways: tuple[Giveaway, ...] = ()
     without_giveaways: "Finding | None" = None
     interrupted: bool = False
@@ -99,6 +101,7 @@ class Finding:
 
 def _record(finding: Finding) -> dict[str, Any]:
     fit, held_out, second = finding.fit, finding.held_out, finding.without_giveaways
+    check = finding.gain_check
     return json_safe(
         {
             "target": finding.outcome.name,
@@ -115,6 +118,7 @@ def _record(finding: Finding) -> dict[str, Any]:
             "partial": finding.partial,
             "terms": _terms(fit.model),
             "effects": [asdict(effect) for effect in finding.effects],
+            "treatment": fit.treatment and asdict(fit.treatment) | {"held_out": check and asdict(check)},
             "verdicts": verdict_table(fit).reset_index().to_dict("records"),
             "held_out": held_out and _held_out(held_out),
             "stability": held_out and held_out.chosen,

@@ -13,6 +13,7 @@ from evosift.data.identifiers import refuse_hidden_groups
 from evosift.data.repeats import copy_groups
 from evosift.errors import InputError, require_columns
 from evosift.io.records import refuse_split_records
+from evosift.outcomes.base import Label
 from evosift.outcomes.kinds import Task, as_series
 
 FEWEST_ROWS = 10
@@ -30,6 +31,8 @@ def study_dataset(
     counts: Any = None,
     use: Sequence[Hashable] = (),
     only: Sequence[Hashable] = (),
+    treatment: Hashable | None = None,
+    control: Label | None = None,
 ) -> Dataset:
     """Check the input, and leave out rows with no outcome and columns that cannot be used."""
     y = as_series(y)
@@ -37,7 +40,7 @@ def study_dataset(
     _require_rows(known if counts is None else FEWEST_ROWS * known)
     given = Dataset.checked(
         X, y, groups, weights, task=task, covariates=covariates, counts=counts, skip_gaps=True
-    )
+    ).with_treatment(treatment, control)
     _require_rows(len(given))
     use, only = ([names] if isinstance(names, str) else list(names) for names in (use, only))
     if (use or only) and given.source.variants is not None:
@@ -58,7 +61,7 @@ def study_dataset(
             f"The numbers in {outcome.name!r} were read as classes; `task='number'` reads them as a scale."
         )
     dataset = replace(given, notes=tuple(notes)).prepared(use, only)
-    if not dataset.searched_columns:
+    if not dataset.searched_columns and not dataset.arms:
         reasons = "".join(f"; {name!r}: {why}" for name, why in list(dataset.left_out.items())[:3])
         raise InputError(f"there is no column to search{reasons}")
     if given.groups is None and given.source.variants is None:

@@ -12,6 +12,7 @@ from evosift.parallel import count_workers
 from evosift.rules.model import Candidate, Fit, Model
 from evosift.stats.folds import Folds, Split
 from evosift.stats.scores import Scores
+from evosift.study.gains import GAINS, predicted_gains
 from evosift.study.outer_loop import FoldResult, run_folds
 
 TREES = 50
@@ -37,6 +38,8 @@ class HeldOut:
     """Probabilities, rows by classes; or numbers."""
     partial: bool
     """Whether the time limit cut any fold's search short."""
+    gains: np.ndarray | None = None
+    """If a treatment has modifiers: how far each row's predicted effects lie from the average."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,7 @@ class _Job:
     insist: bool
     """Whether the printed model has tentative columns, so that each fold should offer its own."""
     has_model: bool
+    has_modifier: bool
 
 
 def validate(
@@ -66,8 +70,16 @@ def validate(
     workers_each = -(-count_workers(fitted.n_jobs) // len(folds))
     estimator = clone(fitted).set_params(checkpoint=None, n_jobs=workers_each)
     model, sizes = fitted.fit_.model, [candidate.size for candidate in fitted.fit_.front]
+    has_modifier = bool(fitted.fit_.treatment and fitted.fit_.treatment.modifiers)
     job = _Job(
-        estimator, dataset, codes, sizes, seed, model.features != model.established, bool(model.features)
+        estimator,
+        dataset,
+        codes,
+        sizes,
+        seed,
+        model.features != model.established,
+        bool(model.features),
+        has_modifier,
     )
     results = run_folds(_run_fold, job, folds, fitted.n_jobs, advance)
     outcome, weights, predictions = dataset.outcome, dataset.weights, results.predictions
@@ -90,6 +102,7 @@ def validate(
         folds=folds,
         predictions=predictions["model"],
         partial=results.partial,
+        gains=predictions.get(GAINS),
     )
 
 
@@ -106,7 +119,9 @@ def _run_fold(job: _Job, fold: tuple[int, Split]) -> FoldResult:
         return FoldResult(predictions=predictions)
     # The figures are to describe the printed model, so a fold that proves nothing still gives its best.
     narrowed = replace(training, outcome=training.outcome.narrowed())
-    estimator = clone(job.estimator)._fit_dataset(narrowed, insist=job.insist, needs_model=job.has_model)
+    estimator = clone(job.estimator)._fit_dataset(
+        narrowed, insist=job.insist, needs_model=job.has_model, needs_modifier=job.has_modifier
+    )
     if estimator.interrupted_:
         raise KeyboardInterrupt
     fit = estimator.fit_
@@ -116,6 +131,7 @@ def _run_fold(job: _Job, fold: tuple[int, Split]) -> FoldResult:
     by_size = [dataset.outcome.aligned(model.predictions(table), model.outcome, guess) for model in models]
     predictions |= {"model": by_size[fit.chosen], "covariates": by_size[0]}
     predictions["proven"] = by_size[fit.front.index(_proven(fit))]
+    gains = {GAINS: predicted_gains(fit.model, dataset, test)} if job.has_modifier else {}
     for size in job.sizes:
         predictions[size] = by_size[max(sum(candidate.size <= size for candidate in fit.front) - 1, 0)]
     if job.codes is not None:
@@ -128,7 +144,7 @@ def _run_fold(job: _Job, fold: tuple[int, Split]) -> FoldResult:
             max_samples=min(len(train), _MOST_ROWS_A_TREE),
             random_state=job.seed % 2**32,
         )
-    return FoldResult(fit.model.features, predictions, partial=fit.partial)
+    return FoldResult(fit.model.features, {**predictions, **gains}, partial=fit.partial)
 
 
 def _has_tentative(model: Model) -> bool:

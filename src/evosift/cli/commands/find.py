@@ -42,6 +42,8 @@ def find(
     group: Group = None,
     ignore: Ignore = (),
     adjust: Adjust = (),
+    treatment: str | None = None,
+    control: str | None = None,
     use: Use = (),
     only: Only = (),
     weight: str | None = None,
@@ -65,6 +67,10 @@ def find(
     ----------
     target
         The column that holds the outcome. For PLINK files, the default is the fam file's phenotype.
+    treatment
+        The column with a trial's arms: give its effect, and find in whom that differs.
+    control
+        The arm that the others are compared with. By default, one named like a control, or else the first.
     weight
         The column that holds sampling weights.
     counts
@@ -93,18 +99,27 @@ def find(
         if is_genotype_file(file):
             if use or only or counts:
                 raise InputError(f"--use, --only and --counts are for tables, not {file}")
-            data, notations = _read_genotypes(file, target, group, ignore, adjust, weight, genotypes), None
+            data, notations = (
+                _read_genotypes(file, target, group, ignore, adjust, weight, treatment, genotypes),
+                None,
+            )
         else:
             genotypes.refuse_for_table(file)
             if checkpoint is not None:
                 raise InputError(f"--checkpoint is for the long scans of PLINK and VCF files, not {file}")
-            lists = {"covariates": adjust, "use": use, "only": only}
+            lists = {
+                "covariates": adjust,
+                "use": use,
+                "only": only,
+                "treatment": (treatment,) if treatment else (),
+            }
             vectors = {"sample_weight": weight, "counts": counts}
             data, notations = _read_table(file, target, group, ignore, lists, vectors, reading)
         with progress_bar("Searching") as progress:
             result = study(
                 **data,
                 **kind.arguments(),
+                control=control,
                 max_conditions=max_conditions,
                 effort=effort,
                 max_time=max_time,
@@ -140,7 +155,12 @@ def _read_table(
     X, y, groups = split_table(frame, target, group, ignore)
     named = {key: _named(names, frame) for key, names in lists.items()}
     taken = {key: _named((name,), frame)[0] for key, name in vectors.items() if name is not None}
-    roles = [*named["covariates"], *dict.fromkeys(named["use"] + named["only"]), *taken.values()]
+    treatment = named.pop("treatment")
+    roles = [
+        *dict.fromkeys(named["covariates"] + treatment),
+        *dict.fromkeys(named["use"] + named["only"]),
+        *taken.values(),
+    ]
     for name in roles:
         if name not in X.columns or roles.count(name) > 1:
             raise InputError(f"column {name!r} is given two roles; name it in only one option")
@@ -149,6 +169,7 @@ def _read_table(
         "X": X.drop(columns=list(taken.values())),
         "y": y,
         "groups": groups,
+        "treatment": next(iter(treatment), None),
         **named,
         **columns,
     }, notations
@@ -161,6 +182,7 @@ def _read_genotypes(
     ignore: tuple[str, ...],
     adjust: tuple[str, ...],
     weight: str | None,
+    treatment: str | None,
     reading: GenotypeReading,
 ) -> dict[str, Any]:
     packed = reading.read(file, target, adjust, ignore, group)
@@ -172,7 +194,8 @@ def _read_genotypes(
         packed = replace(
             packed, covariate_names=[name for name in packed.covariate_names if name != weights.name]
         )
-    return {"X": packed, "y": packed.outcome, "groups": groups, "sample_weight": weights}
+    arms = None if treatment is None else _named((treatment,), people)[0]
+    return {"X": packed, "y": packed.outcome, "groups": groups, "sample_weight": weights, "treatment": arms}
 
 
 def _named(wanted: tuple[str, ...], frame: Any) -> list[Hashable]:
