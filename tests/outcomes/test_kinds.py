@@ -153,7 +153,7 @@ def test_scikit_learn_s_tools_score_them_rightly():
     ],
 )
 def test_events_are_read_rightly_or_asked_about(name, statuses, event, expected):
-    y = pd.DataFrame({name: statuses, "time": range(len(statuses))})
+    y = pd.DataFrame({name: statuses, "time": 5 + np.arange(len(statuses))})
     if isinstance(expected, str):
         with pytest.raises(InputError, match=expected):
             follow_ups(y, event)
@@ -182,6 +182,13 @@ def test_the_term_that_breaks_proportional_hazards_is_named():
     draws = np.random.default_rng(1).exponential(np.exp(-0.05 * (X["age"] - 60) - (power > 1)))
     notes = " ".join(RuleSurvival(random_state=0).fit(X, np.c_[np.ones(1000), draws**power]).fit_.notes)
     assert "not proportional for smokes" in notes and "for age" not in notes
+
+
+def test_the_term_that_breaks_proportional_odds_is_named():
+    X, totals, _ = cohort(1500)
+    noise = np.random.default_rng(1).logistic(size=1500) * np.where(X["smokes"] == "yes", 1.8, 1)
+    model = RuleClassifier(task="ordered", random_state=0).fit(X, np.digitize(totals + noise, [-1, 0, 1]))
+    assert [note.split(":")[0] for note in model.fit_.notes[1:]] == ["Odds are not proportional for smokes"]
 
 
 @pytest.mark.parametrize(

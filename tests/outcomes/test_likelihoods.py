@@ -53,11 +53,7 @@ def maximised(design, outcome, weights):
 
 
 def covariance(design, outcome, totals, weights):
-    if hasattr(outcome, "information"):
-        return np.linalg.pinv(outcome.information(design, totals, weights), 1e-10)
-    outcome = outcome.weighted(weights)
-    curvatures = outcome.derivatives(outcome.evaluate(totals)[0])[1] * weights
-    return np.linalg.inv((design * curvatures) @ design.T - outcome.coupling(design, totals))
+    return np.linalg.inv(outcome.weighted(weights).information(design, totals, weights))
 
 
 @pytest.mark.parametrize("kind", ["survival", "count", "ordered"])

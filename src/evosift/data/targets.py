@@ -53,10 +53,11 @@ def _column(X: Any, given: Any, role: str, y: pd.Series) -> tuple[Any, pd.Series
         frame = X.people if isinstance(X, Genotypes) else as_frame(X)
         name = frame.columns[find_columns([given], list(frame.columns))[0]]
         given = frame[name]
-        if isinstance(X, Genotypes):
-            X = replace(X, covariate_names=[other for other in X.covariate_names if other != name])
-        else:
+        if not isinstance(X, Genotypes):
             X = frame.drop(columns=[name])
+        elif name in X.covariate_names:
+            X = replace(X, covariate_names=[other for other in X.covariate_names if other != name])
+            X = X.noting(f"{quoted(name)} is the {role}, so it is no covariate.")
     if np.shape(given) not in ((len(y),), (len(y), 1)):
         raise InputError(f"`{role}=` must name a column, or have one value for each of the {len(y):,} rows")
     return X, as_series(given, role)

@@ -42,7 +42,7 @@ def screen_variants(
     fitter = make_fitter(dataset, adjust_for(dataset, rng))
     # The scan adjusts classes itself, which loses less than recoding them would. Groups wait for the search.
     outcome, design = fitter.outcome, fitter.base
-    if outcome.is_categorical:
+    if outcome.is_categorical and not outcome.has_link:
         shortlist = screen(genotypes, outcome.values, design, rng=rng, **options)
     else:
         codes = outcome.unexplained(fit_design(design, outcome, fitter.weights).expected, rng)

@@ -55,7 +55,6 @@ _log = logging.getLogger("evosift")
 class _RuleModel(BaseEstimator):
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         "max_conditions": [count(1, 200)],
-        "task": [StrOptions({"auto"})],
         "covariates": ["array-like", str, None],
         "treatment": [Hashable],
         "control": [str, Real, "boolean", None],
@@ -323,6 +322,10 @@ class _RuleModel(BaseEstimator):
         return read_new_rows(frame, columns)
 
 
+def _constraints(tasks: tuple[Task, ...]) -> dict[str, list[Any]]:
+    return _RuleModel._parameter_constraints | {"task": [StrOptions({"auto", *tasks})]}
+
+
 class RuleClassifier(ClassifierMixin, _RuleModel):
     """Finds the few columns that predict a class, alone or only together, and the rule that links them.
 
@@ -359,9 +362,7 @@ class RuleClassifier(ClassifierMixin, _RuleModel):
     """
 
     _tasks = ("classes", "ordered")
-    _parameter_constraints: ClassVar = _RuleModel._parameter_constraints | {
-        "task": [StrOptions({"auto", *_tasks})]
-    }
+    _parameter_constraints = _constraints(_tasks)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """A column for each of `classes_`."""
@@ -392,9 +393,7 @@ class RuleRegressor(RegressorMixin, _RuleModel):
     """
 
     _tasks = ("number", "count")
-    _parameter_constraints: ClassVar = _RuleModel._parameter_constraints | {
-        "task": [StrOptions({"auto", *_tasks})]
-    }
+    _parameter_constraints = _constraints(_tasks)
 
     def predict(self, X: Any) -> np.ndarray:
         table = self._table(X)
@@ -408,6 +407,7 @@ class RuleSurvival(_RuleModel):
     """
 
     _tasks = ("survival",)
+    _parameter_constraints = _constraints(_tasks)
 
     def predict(self, X: Any) -> np.ndarray:
         """The log of the hazard ratio: higher is worse."""

@@ -59,6 +59,8 @@ class Outcome(ABC):
     """Whether outside tools, such as scikit-learn's, should treat it as classes or as a number."""
     has_dispersion: ClassVar[bool] = False
     """Whether it is fitted by least squares, with a variance that must be estimated."""
+    has_link: ClassVar[bool] = False
+    """Whether parameters of its own, such as a baseline hazard, are fitted along with the totals."""
     has_free_scale: ClassVar[bool] = False
     """Whether tests estimate the residuals' scale rather than trust the likelihood's."""
     model_name: ClassVar[str] = "generalised linear one"

@@ -38,6 +38,7 @@ class CountOutcome(Outcome):
     weights: np.ndarray | None = None
 
     task = "count"
+    has_link = True
     is_categorical = False
     has_free_scale = True
     model_name = "negative binomial regression"

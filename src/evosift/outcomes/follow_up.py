@@ -71,6 +71,8 @@ def _columns(y: Any, may_swap: bool) -> tuple[pd.Series, pd.Series]:
     first, second = frame.iloc[:, 0], frame.iloc[:, 1]
     if may_swap and first.nunique() > second.nunique() <= _MOST_CODES:
         first, second = second, first
+    if may_swap and second.isin([0, 1]).all():
+        raise InputError("the outcome must be one column, or an event and its time; neither column is a time")
     if isinstance(frame.columns, pd.RangeIndex):
         return first.rename("event"), second.rename("time")
     return first, second

@@ -1,8 +1,8 @@
 """Classes in order: proportional odds. The one channel is the log-odds of a higher level, at every cut."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
@@ -14,6 +14,7 @@ from evosift.outcomes.binary import BinaryOutcome
 from evosift.outcomes.classes import ClassOutcome, ranked_codes
 from evosift.outcomes.numeric import NumericOutcome
 from evosift.stats.censored import Censored
+from evosift.stats.departures import departing_terms
 from evosift.stats.folds import Folds
 from evosift.stats.ordinal import ProportionalOdds
 from evosift.stats.saddlepoint import ResidualLaw
@@ -33,6 +34,7 @@ class OrderedOutcome(ClassOutcome):
     weights: np.ndarray | None = None
 
     task = "ordered"
+    has_link = True
     model_name = "proportional odds model"
 
     def take(self, rows: np.ndarray) -> Self:
@@ -118,6 +120,16 @@ class OrderedOutcome(ClassOutcome):
 
     def fitted_link(self, totals: np.ndarray, weights: np.ndarray) -> Link:
         return Link(self.task, tuple(self.weighted(weights)._model(totals).cuts.round(4).tolist()))
+
+    def checks(
+        self, terms: Mapping[str, np.ndarray], totals: np.ndarray, units: np.ndarray | None
+    ) -> list[str]:
+        failed = departing_terms(terms, partial(self._model(totals).drift, units=units)) if terms else {}
+        return [
+            f"Odds are not proportional for {name}: its effect differs between levels (corrected p = "
+            f"{tail:.1g}), so its odds ratio is an average. `task='classes'` gives each level its own."
+            for name, tail in failed.items()
+        ]
 
     def predictions(self, totals: np.ndarray) -> np.ndarray:
         return _shares(expit(totals.T - np.array(self.cuts)[:, None])).T

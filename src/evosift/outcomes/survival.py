@@ -6,6 +6,7 @@ the chance of no event by each of the link's `marks`.
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -17,8 +18,9 @@ from evosift.outcomes.base import Label, Link, Outcome, mean_pin
 from evosift.outcomes.follow_up import FollowUp
 from evosift.outcomes.numeric import NumericOutcome
 from evosift.stats.censored import Censored
-from evosift.stats.cox import Cox, RiskSets, score_tail
+from evosift.stats.cox import Cox, RiskSets
 from evosift.stats.curves import calibration_bins
+from evosift.stats.departures import departing_terms
 from evosift.stats.fitting import fit_model
 from evosift.stats.folds import Folds
 from evosift.stats.saddlepoint import ResidualLaw
@@ -39,6 +41,7 @@ class SurvivalOutcome(Outcome):
     censored_as: tuple[str, ...] = ()
 
     task = "survival"
+    has_link = True
     is_categorical = False
     model_name = "Cox proportional hazards model, with Efron's ties,"
     error_name = "Brier score"
@@ -166,19 +169,13 @@ class SurvivalOutcome(Outcome):
     ) -> list[str]:
         if not terms or len(self.sets.times) < 3:
             return []
-        design = np.vstack(list(terms.values()))
-        design = (design - design.mean(axis=1)[:, None]) / (design.std(axis=1)[:, None] + 1e-300)
         if units is None and np.ptp(self.rows.weights):
             units = np.arange(len(totals))
-        scores, covariance = self._cox(totals).drift(design, units)
-        owners, notes = np.repeat(list(terms), [len(lines) for lines in terms.values()]), []
-        for name in terms:
-            own = owners == name
-            if (tail := len(terms) * score_tail(scores[own], covariance[np.ix_(own, own)])) < 0.05:
-                notes.append(
-                    f"Hazards are not proportional for {name}: its effect changes with time "
-                    f"(corrected p = {tail:.1g}), so its points are an average over the follow-up."
-                )
+        notes = [
+            f"Hazards are not proportional for {name}: its effect changes with time "
+            f"(corrected p = {tail:.1g}), so its hazard ratio is an average over the follow-up."
+            for name, tail in departing_terms(terms, partial(self._cox(totals).drift, units=units)).items()
+        ]
         return notes or ["No term clearly breaks proportional hazards (Grambsch and Therneau's test)."]
 
     def baseline(self, times: Any) -> np.ndarray:

@@ -1,7 +1,7 @@
 """`scan`: test every pair or triple of columns for what it adds to its parts."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from math import comb, inf
 from numbers import Integral
@@ -14,6 +14,7 @@ from threadpoolctl import threadpool_limits
 
 from evosift.data.cohort.panel import Panel
 from evosift.errors import InputError
+from evosift.outcomes.kinds import Task
 from evosift.parallel import count_workers
 from evosift.scans.driver import seconds_per_test, sweep
 from evosift.scans.tiling import NOUNS
@@ -36,6 +37,11 @@ def scan(
     top: int = 100,
     *,
     covariates: Any = None,
+    task: Task = "auto",
+    time: Any = None,
+    event: Any = None,
+    exposure: Any = None,
+    levels: Sequence[Hashable] | None = None,
     n_jobs: int | None = -1,
     max_time: float | None = None,
     checkpoint: str | PathLike[str] | None = None,
@@ -50,8 +56,7 @@ def scan(
         Genotypes from `read_genotypes`, or any table. A column with more than three values is reduced to
         three levels. Each combination is tested on the rows in which none of its members has a gap.
     y
-        Classes, or a measurement: told apart as `find` does. Genotypes that were read
-        with a target bring their own.
+        The outcome. Genotypes that were read with a target bring their own.
     order : {2, 3}
         Pairs or triples. A triple must add to each of its pairs, too.
     top
@@ -59,6 +64,8 @@ def scan(
     covariates
         A table to adjust for, or names of columns of X. Genotypes bring their own, and are also
         adjusted for ancestry, sex and relatives.
+    task, time, event, exposure, levels
+        The kind of outcome, as for `find`.
     n_jobs
         Threads; -1 is all cores. Inside `with evosift.cluster(...)`, the cluster is used instead.
     max_time
@@ -81,7 +88,7 @@ def scan(
     """
     _check_settings(order, top, n_jobs, max_time)
     deadline = monotonic() + (inf if max_time is None else max_time)
-    given = prepare(X, y, covariates, n_jobs)
+    given = prepare(X, y, covariates, n_jobs, task, time=time, event=event, exposure=exposure, levels=levels)
     genotypes, outcome = given.genotypes, given.outcome
     columns = genotypes.shape[1]
     if columns < order:

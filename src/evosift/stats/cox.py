@@ -5,7 +5,8 @@ from functools import cached_property, reduce
 from operator import add
 
 import numpy as np
-from scipy.special import chdtrc
+
+from evosift.stats.departures import unit_totals
 
 _LOWEST_TOTAL = -200.0
 
@@ -113,7 +114,7 @@ class Cox:
         parts = self.score_residuals(design, ranks) - loadings.T @ self.score_residuals(design)
         if units is None:
             return parts.sum(axis=1), timed - mixed @ loadings
-        totals = np.array([np.bincount(units, part) for part in parts])
+        totals = unit_totals(parts, units)
         return parts.sum(axis=1), totals @ totals.T
 
     def _means(self, design: np.ndarray) -> np.ndarray:
@@ -125,9 +126,3 @@ def _running(values: np.ndarray) -> np.ndarray:
     totals = np.zeros((*values.shape[:-1], values.shape[-1] + 1))
     values.cumsum(axis=-1, out=totals[..., 1:])
     return totals
-
-
-def score_tail(scores: np.ndarray, covariance: np.ndarray) -> float:
-    """The p-value of some scores together."""
-    statistic = scores @ np.linalg.pinv(covariance, 1e-10, hermitian=True) @ scores
-    return float(chdtrc(len(scores), max(statistic, 0)))

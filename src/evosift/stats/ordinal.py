@@ -6,6 +6,8 @@ from functools import cached_property
 import numpy as np
 from scipy.special import expit
 
+from evosift.stats.departures import unit_totals
+
 _MOST_STEPS, _LONGEST_STEP = 50, 4.0
 _LOGISTIC_VARIANCE = np.pi**2 / 3
 
@@ -44,7 +46,7 @@ class ProportionalOdds:
         return cuts
 
     def losses(self) -> np.ndarray:
-        lower, upper = self._margins(self.cuts)
+        lower, upper = self._margins(self.cuts, self.levels)
         gaps = np.concatenate([[0], np.log(-np.expm1(-np.diff(self.cuts))), [0]])
         return np.logaddexp(0, lower) + np.logaddexp(0, upper) - gaps[self.levels]
 
@@ -55,17 +57,46 @@ class ProportionalOdds:
 
     def score_residuals(self, design: np.ndarray) -> np.ndarray:
         """Each row's weighted part of the score, less what it does through the cuts, as features by rows."""
-        lower, upper = map(expit, self._margins(self.cuts))
+        scores = self._cut_scores(self.levels)
         loadings = np.linalg.solve(self._derivatives(self.cuts)[1], self._shared(design).T)
-        loadings, pull = np.pad(loadings, [(1, 1), (0, 0)]), self._pull(self.cuts)[self.levels]
-        parts = (design.T - loadings[self.levels]) * (lower + pull)[:, None]
-        parts -= (design.T - loadings[self.levels + 1]) * (upper + pull)[:, None]
-        return parts.T * self.weights
+        return loadings.T @ scores - design * scores.sum(axis=0)
 
-    def _margins(self, cuts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def drift(self, design: np.ndarray, units: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+        """The scores for each feature's effect changing from cut to cut, and their covariance.
+
+        This is Newey's conditional moment test. With `units`, the covariance comes from their totals.
+        """
+        count, above = len(design), expit(self.totals - self.cuts[:, None])
+        trend = np.arange(len(self.cuts)) - (len(self.cuts) - 1) / 2
+
+        def moments(levels: np.ndarray) -> np.ndarray:
+            """If the rows had these levels: the scores for the trends, the coefficients and the cuts."""
+            surprises, own = np.r_[0, trend.cumsum()][levels] - trend @ above, self._cut_scores(levels)
+            return np.vstack([design * surprises * self.weights, design * own.sum(axis=0), own])
+
+        covariance, observed = np.zeros((2 * count + len(trend),) * 2), moments(self.levels)
+        for level, chances in enumerate(-np.diff(above, axis=0, prepend=1, append=0)):
+            parts = moments(np.full(len(chances), level))
+            covariance += (parts * chances) @ parts.T
+        loadings = covariance[:count, count:] @ np.linalg.pinv(covariance[count:, count:], hermitian=True)
+        removing = np.hstack([np.eye(count), -loadings])
+        left = unit_totals(removing @ observed, units)
+        return left.sum(axis=1), removing @ covariance @ removing.T if units is None else left @ left.T
+
+    def _by_cut(self, levels: np.ndarray, at_lower: np.ndarray, at_upper: np.ndarray) -> np.ndarray:
+        """Each row's weighted values at its own two cuts, as cuts by rows."""
+        by_cut, rows = np.zeros((len(self.cuts) + 2, len(self.levels))), np.arange(len(self.levels))
+        by_cut[levels, rows], by_cut[levels + 1, rows] = at_lower, at_upper
+        return by_cut[1:-1] * self.weights
+
+    def _cut_scores(self, levels: np.ndarray) -> np.ndarray:
+        (lower, upper), pull = map(expit, self._margins(self.cuts, levels)), self._pull(self.cuts)[levels]
+        return self._by_cut(levels, -lower - pull, upper + pull)
+
+    def _margins(self, cuts: np.ndarray, levels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each row's log-odds of lying below its level, and above it."""
         edges = np.concatenate([[-np.inf], cuts, [np.inf]])
-        return edges[self.levels] - self.totals, self.totals - edges[1:][self.levels]
+        return edges[levels] - self.totals, self.totals - edges[1:][levels]
 
     def _pull(self, cuts: np.ndarray) -> np.ndarray:
         """For each level, the derivative of a row's log-likelihood by the gap between its cuts."""
@@ -75,7 +106,7 @@ class ProportionalOdds:
         return np.bincount(self.levels, values * self.weights)
 
     def _derivatives(self, cuts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        (lower, upper), pull = map(expit, self._margins(cuts)), self._pull(cuts)
+        (lower, upper), pull = map(expit, self._margins(cuts, self.levels)), self._pull(cuts)
         pulls, stiffness = self._sizes * pull, self._sizes * pull * (1 + pull)
         gradient = (self._sums(upper) + pulls)[:-1] - (self._sums(lower) + pulls)[1:]
         from_below, from_above = (self._sums(side * (1 - side)) + stiffness for side in (upper, lower))
@@ -85,7 +116,10 @@ class ProportionalOdds:
 
     def _shared(self, design: np.ndarray) -> np.ndarray:
         """The Hessian between features and cuts, but for its sign."""
-        lower, upper = (side * (1 - side) * self.weights for side in map(expit, self._margins(self.cuts)))
-        by_cut, rows = np.zeros((len(self.cuts) + 2, len(lower))), np.arange(len(lower))
-        by_cut[self.levels, rows], by_cut[self.levels + 1, rows] = lower, upper
-        return design @ by_cut[1:-1].T
+        return (
+            design
+            @ self._by_cut(
+                self.levels,
+                *(side * (1 - side) for side in map(expit, self._margins(self.cuts, self.levels))),
+            ).T
+        )

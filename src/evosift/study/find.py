@@ -12,6 +12,7 @@ import numpy as np
 
 from evosift.data.binning import Binned
 from evosift.data.dataset import Dataset
+from evosift.data.kind_checks import check_kind
 from evosift.data.targets import state_outcome
 from evosift.discovery.effects import Sample
 from evosift.errors import InputError
@@ -22,7 +23,6 @@ from evosift.stats.folds import Folds
 from evosift.study.cells import tabulate
 from evosift.study.effect_curves import trace_effects
 from evosift.study.finding import Finding
-from evosift.study.follow_up import check_kind
 from evosift.study.gains import check_gains
 from evosift.study.giveaways import Giveaway, find_giveaways
 from evosift.study.intake import study_dataset

@@ -13,6 +13,7 @@ from evosift.cli.genotype_options import (
     TableOrGenotypes,
 )
 from evosift.cli.options import DEFAULT_READING, Adjust, Ignore, Jobs, Json, Reading, tell_notes
+from evosift.cli.outcome_options import DEFAULT_KIND, OutcomeKind
 from evosift.cli.outputs import as_json, check_files
 from evosift.cli.terminal import progress_bar, show, tell
 from evosift.errors import InputError
@@ -33,6 +34,7 @@ def scan(
     top: int = 100,
     adjust: Adjust = (),
     ignore: Ignore = (),
+    kind: OutcomeKind = DEFAULT_KIND,
     out: Path | None = None,
     plot: Path | None = None,
     json: Json = False,
@@ -76,6 +78,7 @@ def scan(
                 order,
                 top,
                 covariates=covariates,
+                **kind.arguments(),
                 n_jobs=jobs,
                 max_time=max_time,
                 checkpoint=checkpoint,

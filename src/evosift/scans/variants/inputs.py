@@ -9,17 +9,19 @@ import pandas as pd
 from evosift.data.binning import Binned
 from evosift.data.cohort.survey import Cohort, survey
 from evosift.data.dataset import Dataset
+from evosift.data.kind_checks import check_kind
 from evosift.data.repeats import repeat_groups
 from evosift.data.sources import column_source
 from evosift.data.table import Table, as_frame
+from evosift.data.targets import state_outcome
 from evosift.errors import InputError, require_columns
 from evosift.io.cells.text import genotypes as ordered_letter_pairs
 from evosift.io.genotypes import MISSING, Genotypes, as_counts, evenly_spread, pack_counts
 from evosift.outcomes.base import Outcome
-from evosift.outcomes.kinds import as_series
-from evosift.outcomes.multiclass import of_classes
+from evosift.outcomes.kinds import Task, settled_task
+from evosift.scans.variants.adjusting import covariate_design
 from evosift.scans.variants.regression import Regression
-from evosift.scans.variants.sorted_outcome import SortedClasses, SortedOutcome, measured
+from evosift.scans.variants.sorted_outcome import SortedClasses, SortedOutcome, measured, scored
 from evosift.wording import counted, named
 
 CELLS_AT_ONCE = 1 << 20
@@ -37,10 +39,16 @@ class ScanInput:
     regression: Regression
 
 
-def prepare(X: Any, y: Any, covariates: Any, n_jobs: int | None = None) -> ScanInput:
+def prepare(
+    X: Any, y: Any, covariates: Any, n_jobs: int | None = None, task: Task = "auto", **stated: Any
+) -> ScanInput:
     """Pack the columns, keep the rows that count, and lay them out by outcome. Rows pair by position."""
+    if y is None:
+        if (packed := column_source(X).variants) is None:
+            raise InputError("scan needs an outcome, y")
+        y = packed.outcome
+    X, y = state_outcome(X, y, **stated)
     if (packed := column_source(X).variants) is not None:
-        y = packed.outcome if y is None else y
         others, _ = _covariates(packed.covariates if covariates is None else covariates, packed.people)
         has_calls = True
     else:
@@ -48,10 +56,8 @@ def prepare(X: Any, y: Any, covariates: Any, n_jobs: int | None = None) -> ScanI
         if frame.empty:
             raise InputError(f"X is empty: it has {frame.shape[0]} rows and {frame.shape[1]} columns to scan")
         (packed, has_calls), X = _packed(frame), frame.iloc[:, evenly_spread(frame.shape[1])]
-    if y is None:
-        raise InputError("scan needs an outcome, y")
-    y = as_series(y)
-    dataset = Dataset.checked(X, y, skip_gaps=True)
+    dataset = Dataset.checked(X, y, task=settled_task(y, task), skip_gaps=True)
+    dataset = check_kind(dataset, y, task, () if covariates is None else dataset.table.positions)
     dataset.outcome.require_variation()
     if len(others) != len(packed):
         raise InputError(f"X has {counted(len(packed), 'row')}, but covariates has {len(others):,}")
@@ -61,23 +67,15 @@ def prepare(X: Any, y: Any, covariates: Any, n_jobs: int | None = None) -> ScanI
     kept = np.flatnonzero(y.notna())[is_first]
     packed = packed.take(kept)
     cohort = survey(packed, others.columns, n_jobs) if has_calls else Cohort.plain(len(kept))
-    observed, adjusted = (
-        _in_order(dataset.outcome.take(is_first), y),
-        _adjusted_for(others.iloc[kept], cohort),
-    )
-    outcome = _sorted(observed, adjusted)
-    regression = Regression(outcome.outcomes, outcome.design, cohort.relatives)
+    observed, adjusted = dataset.outcome.take(is_first), _adjusted_for(others.iloc[kept], cohort)
+    if observed.has_link:
+        regression = Regression((observed,), covariate_design(adjusted, observed), cohort.relatives)
+        outcome = scored(regression.residuals[0])
+        notes += observed.notes()
+    else:
+        outcome = _sorted(observed, adjusted)
+        regression = Regression(outcome.outcomes, outcome.design, cohort.relatives)
     return ScanInput(packed.noting(*notes, *cohort.notes), has_calls, observed, outcome, cohort, regression)
-
-
-def _in_order(outcome: Outcome, y: pd.Series) -> Outcome:
-    """Ordered classes in their own order, so that effects are those on being a case, not a control."""
-    if outcome.classes is None or not getattr(y.dtype, "ordered", False):
-        return outcome
-    ranks = y.dtype.categories.get_indexer(outcome.classes).argsort(kind="stable")
-    return of_classes(
-        outcome.name, ranks.argsort()[outcome.values], tuple(outcome.classes[at] for at in ranks)
-    )
 
 
 def _adjusted_for(covariates: pd.DataFrame, cohort: Cohort) -> Table | None:

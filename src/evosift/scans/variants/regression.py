@@ -100,7 +100,8 @@ class Regression:
     @cached_property
     def resemblance(self) -> np.ndarray:
         """For each pair of relatives, how closely the residuals of their degree are correlated."""
-        pearson = self.residuals / np.sqrt(self.baselines[-1].derivatives[1])
+        model = self.baselines[-1]
+        pearson = self.residuals / np.sqrt(model.outcome.variances(model.expected, model.counts))
         first, second = self.relatives.pairs.T
         products = (pearson[:, first] * pearson[:, second]).mean(axis=0) / (pearson**2).mean()
         degrees = self.relatives.degrees

@@ -14,6 +14,7 @@ from evosift.scans.variants.neighbours import Neighbourhood, indicators
 from evosift.scans.variants.regression import Regression, Submodel
 from evosift.stats.evidence import log_chi2_tail
 from evosift.stats.saddlepoint import ResidualLaw, saddlepoint_z
+from evosift.stats.score_test import ChannelTest, Sampling
 
 RARE_CELL = 5
 """Below this expected count of a class in a cell, chi-squared's tail is not trusted."""
@@ -114,7 +115,7 @@ class Retester:
     def _alike(self) -> np.ndarray | None:
         """A number shared by people with the same class and covariates; None if few share one."""
         outcome, covariates = self.regression.scales[0], self.regression.covariates
-        if not outcome.is_categorical:
+        if outcome.has_link or not outcome.is_categorical:
             return None
         columns = [outcome.values, *covariates, *([] if self.male is None else [self.male])]
         distinct, numbers = np.unique(np.column_stack(columns), axis=0, return_inverse=True)
@@ -129,7 +130,7 @@ class Retester:
     def _compare(
         self, null: Submodel, full: Submodel, people: Patterns, cells: np.ndarray
     ) -> tuple[float, float, int]:
-        """The likelihood-ratio test: its log p, chi-squared and degrees of freedom."""
+        """The log p, chi-squared and degrees of freedom: of the likelihood ratio, or else of a score test."""
         outcome, rank, spare = (
             null.outcome,
             len(full.basis) - len(null.basis),
@@ -138,7 +139,9 @@ class Retester:
         if not rank or (outcome.has_dispersion and spare < 1):
             return 0.0, 0.0, 0
         is_rare = False
-        if outcome.has_dispersion:
+        if outcome.has_link:
+            statistic = _score_test(null, full)
+        elif outcome.has_dispersion:
             # Bartlett's factor makes the F test's likelihood ratio follow chi-squared closely.
             before, after = (outcome.dispersion(model.loss, len(people.rows)) for model in (null, full))
             statistic = (spare + rank / 2 - 1) * np.log(before / after)
@@ -170,6 +173,14 @@ def _interaction(null: Submodel, full: Submodel) -> np.ndarray:
         return full.totals - null.totals
     lowest, highest = np.minimum(null.totals, 0) - SEPARATED, np.maximum(null.totals, 0) + SEPARATED
     return full.totals.clip(lowest, highest) - null.totals
+
+
+def _score_test(null: Submodel, full: Submodel) -> float:
+    """The rule search's own test, which holds for sparse cells and overdispersed counts."""
+    outcome, ([residuals], [law]) = null.outcome, null.outcome.null_residuals(null.expected)
+    [variances], sampling = outcome.variances(null.expected, None), Sampling(null.counts)
+    test = ChannelTest(null.basis, residuals, variances, law, sampling, outcome.has_free_scale)
+    return test.test(full.basis[len(null.basis) :])[0]
 
 
 def _saddlepoint(null: Submodel, full: Submodel, people: Patterns) -> float:

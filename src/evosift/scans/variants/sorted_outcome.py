@@ -19,6 +19,7 @@ STEPS = 5
 SPREAD_LEFT_BY_TIES = 0.97
 # It sees risk groups as the fewest bands that add no more than this share to the variance of the residuals.
 BANDING_LOSS = 0.1
+MOST_SKEW = 2.0
 
 
 @dataclass(frozen=True)
@@ -107,6 +108,17 @@ def measured(values: np.ndarray, covariates: Table | None) -> SortedOutcome:
     if ndtri(ranks).std() < SPREAD_LEFT_BY_TIES * ndtri(_mid_ranks(np.arange(len(values)))).std():
         return SortedClasses.from_labels(np.floor(3 * ranks), covariates)
     return SortedNumbers.from_values(values, covariates)
+
+
+def scored(residuals: np.ndarray) -> SortedOutcome:
+    """Score residuals, which rank the hits for a retest by the outcome's own likelihood.
+
+    Where a few rows stand far above the rest, as with rare events, only the test of classes is sound.
+    """
+    residuals = residuals.round(9)
+    if np.mean((residuals - residuals.mean()) ** 3) > MOST_SKEW * residuals.std() ** 3:
+        return SortedClasses.from_labels(1 * (residuals > residuals.std() / 2))
+    return measured(residuals, None)
 
 
 def _as_classes(labels: np.ndarray) -> Outcome:

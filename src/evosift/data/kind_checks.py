@@ -1,4 +1,4 @@
-"""Noticing a follow-up time among the columns, which would be found as a cause of the event that ends it."""
+"""Checks on the kind of outcome: a follow-up time among the columns would pass for a cause of the event."""
 
 import re
 from collections.abc import Collection, Hashable
@@ -34,7 +34,10 @@ def check_kind(dataset: Dataset, y: pd.Series, task: Task, allowed: Collection[H
     """Ask about a column that looks like follow-up, and note a kind of outcome that was only guessed."""
     outcome = dataset.outcome
     if task != "classes":
-        _refuse_follow_up(dataset, [*allowed, *dataset.covariates])
+        # Genotypes take every other column of their phenotypes as a covariate, unasked.
+        _refuse_follow_up(
+            dataset, [*allowed, *(dataset.covariates if dataset.source.variants is None else ())]
+        )
     if task == "auto" and outcome.task in _GUESSED and types.is_numeric_dtype(y):
         note = (
             f"The numbers in {outcome.name!r} thin out upward, so they are read as {_GUESSED[outcome.task]}; "
@@ -60,7 +63,7 @@ def _refuse_follow_up(dataset: Dataset, allowed: Collection[Hashable]) -> None:
             raise InputError(
                 f"is {column.name!r} how long each row was followed for {outcome.name!r}? If so, it would be "
                 "mistaken for a cause: name it with `time=`, or drop the column from X. "
-                "If not, name it with `use=`"
+                "If not, name it with `use=`, or say `task='classes'`"
             )
 
 
