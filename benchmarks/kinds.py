@@ -47,13 +47,13 @@ def graded(totals, rng, cuts=(-1.5, -0.5, 0.5, 1.5), noise="logistic"):
     return {"y": np.digitize(totals + getattr(rng, noise)(size=len(totals)), cuts)}
 
 
-def clustered(draw):
-    """25 sites that differ in the outcome, and in a few of the columns."""
+def clustered(draw, count=25):
+    """Sites that differ in the outcome, and in a few of the columns."""
 
     def drawn(totals, X, rng):
-        sites = rng.integers(25, size=len(X))
-        X[["x4", "x8", "x12"]] += rng.normal(size=(25, 3))[sites]
-        return {**draw(totals + rng.normal(0, 0.7, 25)[sites], rng), "groups": sites}
+        sites = rng.integers(count, size=len(X))
+        X[["x4", "x8", "x12"]] += rng.normal(size=(count, 3))[sites]
+        return {**draw(totals + rng.normal(0, 0.7, count)[sites], rng), "groups": sites}
 
     return drawn
 
@@ -72,6 +72,7 @@ DESIGNS = {
         "5% have the event": lambda t, X, rng: censored(t, rng, 0.95),
         "tied times, no censoring": lambda t, X, rng: censored(t, rng, 0, step=0.25),
         "sites": clustered(censored),
+        "families of four": clustered(censored, ROWS // 4),
         "weights": weighted(censored),
     },
     "count": {
@@ -79,6 +80,7 @@ DESIGNS = {
         "variance 5 times the mean": lambda t, X, rng: counted(rng.gamma(np.exp(t), 4), rng),
         "extra zeros": lambda t, X, rng: counted(4 * np.exp(t) * (rng.random(len(t)) < 0.4), rng),
         "heavy tail": lambda t, X, rng: counted(np.exp(t) * rng.lognormal(0, 1.5, len(t)), rng),
+        "two wild counts": lambda t, X, rng: counted(2 * np.exp(t) + 999 * (X.index < 2), rng),
         "rare": lambda t, X, rng: counted(0.06 * np.exp(t), rng),
         "exposure": lambda t, X, rng: exposed(t, rng),
         "sites": clustered(mixed),
@@ -112,7 +114,6 @@ def false_findings(options):
                 false[strength] += bool(named - true)
                 found += bool(strength and named >= true)
             rows.append((kind, name, options.runs, *false, found))
-            print(rows[-1], flush=True)
     counts = pd.DataFrame(
         rows, columns=["kind", "design", "runs", "no effect", "two strong columns", "both found"]
     )

@@ -172,8 +172,26 @@ def test_a_follow_up_among_the_columns_stops_the_run(time, target):
 def test_another_event_s_follow_up_stops_the_run():
     X, _, outcomes = cohort()
     earlier = outcomes["survival"]["days"] * np.where(X["noise"] < 0.4, X["noise"], 1)
-    with pytest.raises(InputError, match="is 'earlier' the follow-up of another event"):
-        evosift.find(X.assign(earlier=earlier), outcomes["survival"])
+    for other in (earlier, (outcomes["survival"]["days"] / 30.4).round(1)):
+        with pytest.raises(InputError, match="is 'other' another record of the follow-up"):
+            evosift.find(X.assign(other=other), outcomes["survival"])
+
+
+def test_a_column_that_only_events_have_is_a_giveaway():
+    X, _, outcomes = cohort(150)
+    cause = X["smokes"].where(outcomes["survival"]["status"] == 1)
+    finding = evosift.find(X.assign(cause=cause), outcomes["survival"], n_jobs=1)
+    assert [giveaway.column for giveaway in finding.giveaways] == ["cause"]
+
+
+def test_a_wild_count_neither_hides_a_column_nor_proves_one():
+    X, _, outcomes = cohort()
+    is_wild = X.index == 7
+    y = outcomes["count"].assign(stays=outcomes["count"]["stays"].mask(is_wild, 99_999))
+    assert sorted(fitted("count", X.assign(rare=is_wild | (X.index < 3)), y).established_) == [
+        "age",
+        "smokes",
+    ]
 
 
 def test_the_term_that_breaks_proportional_hazards_is_named():

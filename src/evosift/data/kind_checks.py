@@ -13,6 +13,8 @@ from evosift.errors import InputError
 from evosift.outcomes.base import Outcome
 from evosift.outcomes.kinds import Task
 from evosift.outcomes.survival import SurvivalOutcome
+from evosift.stats.censored import Censored
+from evosift.wording import joined, quoted
 
 _UNIT = r"(time|days?|weeks?|months?|years?|yrs|mos?)"
 _ENDPOINT = r"(os|pfs|dfs|rfs|efs|dss|fup?|(overall)?surv(ival|ived)?|event|obs(erved|ervation)?)"
@@ -26,7 +28,7 @@ _STATUS = re.compile(r"status|event|death|dead|died|alive|surviv|mortal|recur|re
 _MOST_CLASSES, _FEWEST_TIMES = 4, 10
 _CUT_SHORT = 0.7
 """The chance that a row of one class has a shorter time than a row of the others."""
-_SHARED_TIMES = 0.25
+_SHARED_TIMES, _SAME_ORDER = 0.25, 0.98
 _GUESSED = {"count": "counts", "ordered": "grades"}
 
 
@@ -50,27 +52,39 @@ def check_kind(dataset: Dataset, y: pd.Series, task: Task, allowed: Collection[H
 def _refuse_follow_up(dataset: Dataset, allowed: Collection[Hashable]) -> None:
     """Stop with a question, unless the column is `allowed`."""
     outcome, table = dataset.outcome, dataset.table
-    for column, values in zip(table.columns, table.values, strict=True):
-        if column.kind != "number" or column.name in allowed:
-            continue
-        if isinstance(outcome, SurvivalOutcome) and _ends_together(values, outcome.rows.times):
+    columns = {
+        column.name: values
+        for column, values in zip(table.columns, table.values, strict=True)
+        if column.kind == "number" and column.name not in allowed
+    }
+    if isinstance(outcome, SurvivalOutcome):
+        if found := [name for name, values in columns.items() if _ends_together(values, outcome.rows)]:
             raise InputError(
-                f"is {column.name!r} the follow-up of another event? It often equals the time. "
-                "If so, it and its status are not known at the start: drop the columns from X. "
+                f"is {joined(map(quoted, found), 'or')} another record of the follow-up? If so, neither "
+                "it nor a status that goes with it is known at the start: drop the columns from X. "
                 "If not, name it with `use=`"
             )
-        if _is_follow_up(str(column.name), values, outcome):
-            raise InputError(
-                f"is {column.name!r} how long each row was followed for {outcome.name!r}? If so, it would be "
-                "mistaken for a cause: name it with `time=`, or drop the column from X. "
-                "If not, name it with `use=`, or say `task='classes'`"
-            )
+    elif found := [name for name, values in columns.items() if _is_follow_up(str(name), values, outcome)]:
+        raise InputError(
+            f"is {joined(map(quoted, found), 'or')} how long each row was followed for {outcome.name!r}? "
+            "If so, it would be mistaken for a cause: name it with `time=`, or drop the column from X. "
+            "If not, name it with `use=`, or say `task='classes'`"
+        )
 
 
-def _ends_together(values: np.ndarray, times: np.ndarray) -> bool:
-    """Rows with neither of two events leave both follow-ups at once."""
-    shared = times[values == times]
-    return len(shared) > _SHARED_TIMES * len(times) and len(np.unique(shared)) >= _FEWEST_TIMES
+def _ends_together(values: np.ndarray, rows: Censored) -> bool:
+    """Rows with neither of two events leave both follow-ups at once; other units keep a time's order."""
+    shared, ended = rows.times[values == rows.times], rows.events & ~np.isnan(values)
+    if len(shared) > _SHARED_TIMES * len(values) and len(np.unique(shared)) >= _FEWEST_TIMES:
+        return True
+    both = values[ended], rows.times[ended]
+    if min(len(np.unique(one)) for one in both) < _FEWEST_TIMES:
+        return False
+    return bool(np.corrcoef(*map(_ranks, both))[0, 1] > _SAME_ORDER)
+
+
+def _ranks(values: np.ndarray) -> np.ndarray:
+    return pd.Series(values).rank(pct=True).to_numpy()
 
 
 def _is_follow_up(name: str, values: np.ndarray, outcome: Outcome) -> bool:
@@ -88,8 +102,7 @@ def _is_follow_up(name: str, values: np.ndarray, outcome: Outcome) -> bool:
     is_status = bool(_STATUS.search(outcome.name.casefold()))
     if is_named or (is_time and is_status):
         return True
-    ordered = np.sort(times)
-    ranks = (np.searchsorted(ordered, times) + np.searchsorted(ordered, times, "right")) / 2 / len(times)
+    ranks = _ranks(times)
     sides = [codes == code for code in np.unique(codes)]
     leads = [ranks[~side].mean() - ranks[side].mean() for side in sides if not side.all()]
     return bool(is_time or is_status) and 0.5 + max(leads, default=0) > _CUT_SHORT

@@ -32,7 +32,7 @@ class Fitter:
         self._sizes = groups.spread(groups.sizes) if groups else alone
         self.degrees = max(outcome.channels - 1, 1)
         independent = groups.firsts if groups and self.sampling.is_constant else slice(None)
-        self._most_bits = arrangement_bits(outcome.values[independent]) if outcome.has_dispersion else np.inf
+        self._most_bits = arrangement_bits(outcome.values[independent]) if outcome.has_free_scale else np.inf
         self.intercepts = None
         self._start = fit_design(base, self.outcome, self.weights)
         # The search weighs likelihoods, so rows must add up to their effective number (Kish's formula).

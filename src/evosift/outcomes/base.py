@@ -89,6 +89,10 @@ class Outcome(ABC):
         """The same rows, described without the classes that none of them has."""
         return self
 
+    def revealed(self) -> "Outcome":
+        """What a column that was recorded after the outcome would give away."""
+        return self
+
     def require_variation(self) -> None:
         if not np.ptp(self.values):
             raise InputError(

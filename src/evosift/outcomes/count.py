@@ -18,6 +18,7 @@ from evosift.stats.saddlepoint import ResidualLaw
 from evosift.stats.scores import Scores, explained_share, score_numbers
 
 LARGEST_TOTAL = 100.0
+_WILD_MULTIPLE = 5.0
 _WILD_DEVIATIONS, _WILD_COUNT = 8.0, 3.0
 """Tests clip a count this many standard deviations, and so many events, above its mean."""
 _ROWS_A_LEAF = 10
@@ -103,6 +104,13 @@ class CountOutcome(Outcome):
 
     def null_totals(self, weights: np.ndarray) -> np.ndarray:
         return np.log(self.guess(weights))[None]
+
+    def robust(self) -> Self:
+        """A count is wild if both it and its rate are several times those of all but a few rows."""
+        place = max(len(self.values) * 99 // 100 - 1, 0)
+        count, rate = (np.partition(values, place)[place] for values in (self.values, self._rates.values))
+        highest = np.ceil(_WILD_MULTIPLE * np.maximum(count + 1, rate * self.exposures))
+        return replace(self, values=np.minimum(self.values, highest))
 
     def null_residuals(self, expected: np.ndarray) -> tuple[np.ndarray, list[ResidualLaw]]:
         """Their law is taken from the rows themselves, as counts are seldom truly negative binomial."""

@@ -15,6 +15,7 @@ from numpy.random import Generator
 
 from evosift.errors import InputError
 from evosift.outcomes.base import Label, Link, Outcome, mean_pin
+from evosift.outcomes.binary import BinaryOutcome
 from evosift.outcomes.follow_up import FollowUp
 from evosift.outcomes.numeric import NumericOutcome
 from evosift.stats.censored import Censored
@@ -90,6 +91,10 @@ class SurvivalOutcome(Outcome):
     @property
     def _by_horizon(self) -> str:
         return f"by time {self.horizon:.10g}"
+
+    def revealed(self) -> Outcome:
+        events, labels = self.rows.events, (joined(self.censored_as, "or"), self._event())
+        return self if events.all() else BinaryOutcome(self.name, events.astype(int), labels)
 
     def notes(self) -> list[str]:
         events, others = int(self.rows.events.sum()), self.censored_as

@@ -25,6 +25,7 @@ class Giveaway:
 
 def find_giveaways(binned: Binned, outcome: Outcome, folds: Folds) -> list[Giveaway]:
     """Columns that settle the outcome almost alone, or whose being filled in settles it for many rows."""
+    outcome = outcome.revealed()
     table, is_class = binned.table, outcome.is_categorical
     shares = explained(binned, outcome.values, is_class, folds.of_row)
     found = []
