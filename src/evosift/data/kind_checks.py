@@ -80,7 +80,7 @@ def _ends_together(values: np.ndarray, rows: Censored) -> bool:
     both = values[ended], rows.times[ended]
     if min(len(np.unique(one)) for one in both) < _FEWEST_TIMES:
         return False
-    return bool(np.corrcoef(*map(_ranks, both))[0, 1] > _SAME_ORDER)
+    return bool(np.corrcoef(list(map(_ranks, both)))[0, 1] > _SAME_ORDER)
 
 
 def _ranks(values: np.ndarray) -> np.ndarray:

@@ -27,7 +27,8 @@ class Fitter:
         self.base, self.outcome = base, outcome.robust()
         self.weights = np.ones(base.shape[1]) if weights is None else weights / weights.mean()
         groups = None if units is None or units.max() in (0, len(units) - 1) else Groups(units)
-        self.sampling = Sampling(self.weights, groups, bool(groups and groups.hold_constant(outcome.values)))
+        is_constant = bool(groups and groups.hold_constant(outcome.values))
+        self.sampling = Sampling(self.weights, groups, is_constant, is_overdispersed=outcome.is_overdispersed)
         alone = np.ones(len(self.weights)) if np.ptp(self.weights) else None
         self._sizes = groups.spread(groups.sizes) if groups else alone
         self.degrees = max(outcome.channels - 1, 1)

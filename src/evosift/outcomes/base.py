@@ -61,13 +61,17 @@ class Outcome(ABC):
     """Whether it is fitted by least squares, with a variance that must be estimated."""
     has_link: ClassVar[bool] = False
     """Whether parameters of its own, such as a baseline hazard, are fitted along with the totals."""
-    has_free_scale: ClassVar[bool] = False
-    """Whether tests estimate the residuals' scale rather than trust the likelihood's."""
+    is_overdispersed: ClassVar[bool] = False
+    """Whether tests must take the variances from the residuals, and not trust the likelihood's."""
     model_name: ClassVar[str] = "generalised linear one"
     error_name: ClassVar[str]
     guess_name: ClassVar[str]
     measure: ClassVar[str]
     """What a coefficient is reported as: `difference`, or the ratio that is its exponential."""
+
+    @property
+    def has_free_scale(self) -> bool:
+        return self.has_dispersion or self.is_overdispersed
 
     @property
     def has_ratios(self) -> bool:

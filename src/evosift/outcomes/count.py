@@ -41,7 +41,7 @@ class CountOutcome(Outcome):
     task = "count"
     has_link = True
     is_categorical = False
-    has_free_scale = True
+    is_overdispersed = True
     model_name = "negative binomial regression"
     error_name = "mean Poisson deviance"
     guess_name = "the mean rate"

@@ -22,7 +22,7 @@ _WILD_VALUE, _WILD_RESIDUAL = 6.0, 2.0
 class NumericOutcome(Outcome):
     task = "number"
     is_categorical = False
-    has_dispersion = has_free_scale = True
+    has_dispersion = True
     error_name = "root mean squared error"
     guess_name = "the mean"
     measure = "difference"

@@ -39,6 +39,8 @@ class Sampling:
     """Some of the table's columns. Together they show whether rows move together within groups."""
     is_serial: bool = False
     """Whether the groups are stretches of time, in which rows are never exchangeable."""
+    is_overdispersed: bool = False
+    """Whether the model's variances are only a working guess, as they are for counts."""
 
 
 class _Direction(NamedTuple):
@@ -252,6 +254,7 @@ class ChannelTest:
         if (
             self._is_weighted
             or self._sampling.is_serial
+            or self._sampling.is_overdispersed
             or (self._groups and len(self._totals) >= _MANY_GROUPS)
         ):
             return True

@@ -178,7 +178,8 @@ def _interaction(null: Submodel, full: Submodel) -> np.ndarray:
 def _score_test(null: Submodel, full: Submodel) -> float:
     """The rule search's own test, which holds for sparse cells and overdispersed counts."""
     outcome, ([residuals], [law]) = null.outcome, null.outcome.null_residuals(null.expected)
-    [variances], sampling = outcome.variances(null.expected, None), Sampling(null.counts)
+    [variances] = outcome.variances(null.expected, None)
+    sampling = Sampling(null.counts, is_overdispersed=outcome.is_overdispersed)
     test = ChannelTest(null.basis, residuals, variances, law, sampling, outcome.has_free_scale)
     return test.test(full.basis[len(null.basis) :])[0]
 
