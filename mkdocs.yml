@@ -40,6 +40,7 @@ nav:
       - benchmarks/ordinary.md
       - benchmarks/designs.md
       - benchmarks/effects.md
+      - benchmarks/reporting.md
       - benchmarks/rules.md
       - benchmarks/gametes.md
       - benchmarks/selector.md

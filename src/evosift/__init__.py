@@ -23,6 +23,7 @@ _HOMES = {
     "read_genotypes": "io.genotype_files",
     "read_table": "io.reading",
     "scan": "scans.scanning",
+    "validate": "study.second_cohort",
     "write_report": "report.page",
 }
 __all__ = [
@@ -43,6 +44,7 @@ __all__ = [
     "read_genotypes",
     "read_table",
     "scan",
+    "validate",
     "write_report",
 ]
 
@@ -61,6 +63,7 @@ if TYPE_CHECKING:
     from evosift.report.scan_figure import plot_qq, plot_scan
     from evosift.scans.scanning import scan
     from evosift.study.find import find
+    from evosift.study.second_cohort import validate
 
 
 def __getattr__(name: str) -> Any:

@@ -1,4 +1,4 @@
-"""DeHaas et al.'s generator: simulated patients whose class follows a random rule of a few columns."""
+"""Simulated patients: DeHaas et al.'s, whose class follows a random rule, and an ordinary clinical study."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
@@ -170,3 +170,61 @@ def _strict_agreement(values: np.ndarray, labels: np.ndarray) -> float:
         for side in (labels, ~labels)
     )
     return 0.5 + float(np.abs(cases - controls).max()) / 2
+
+
+STUDY_TRUTH = (
+    "The odds of a complication rise 1.5 times for each 10 years of age, 1.4 times for each doubling of crp, "
+    "and 2 times in smokers. They double for each 5 of bmi, but only in diabetics. No other column matters."
+)
+
+
+def make_study(rows: int = 2000, *, second: bool = False, random_state: Any = None) -> pd.DataFrame:
+    """Surgical patients, with an identifier, 19 columns, gaps, and the outcome `complication`.
+
+    `STUDY_TRUTH` says what causes it. A `second` hospital has older patients, and 1.5 times the odds.
+    """
+    if not isinstance(rows, int | np.integer) or rows < 1:
+        raise InputError(f"the number of rows must be a whole number above 0, not {rows!r}")
+    rng = np.random.default_rng(random_state)
+
+    def measured(mean: Any, spread: float, digits: int = 0, gaps: float = 0.0) -> np.ndarray:
+        return np.where(rng.random(rows) < gaps, np.nan, rng.normal(mean, spread, rows).round(digits))
+
+    def answered(chance: Any) -> np.ndarray:
+        return np.where(rng.random(rows) < chance, "yes", "no")
+
+    age, bmi = measured(61 + 7 * second, 13).clip(18, 97), measured(28, 5, 1).clip(16, 50)
+    crp, is_male = np.exp(rng.normal(1.8, 1, rows)).round(1).clip(0.2), rng.random(rows) < 0.5
+    smoker, diabetic = answered(0.25), answered(0.35)
+    log_odds = (
+        np.log(0.13 * (1.5 if second else 1))
+        + np.log(1.5) * (age - 60) / 10
+        + np.log(1.4) * np.log2(crp / 6)
+        + np.log(2) * (smoker == "yes")
+        + np.log(2) * (bmi - 25) / 5 * (diabetic == "yes")
+    )
+    return pd.DataFrame(
+        {
+            "patient_id": [f"{'AB'[second]}{number:05d}" for number in range(1, rows + 1)],
+            "age": age,
+            "sex": np.where(is_male, "male", "female"),
+            "bmi": bmi,
+            "smoker": smoker,
+            "diabetic": diabetic,
+            "hypertension": answered((age - 15) / 110),
+            "statin": answered((age - 15) / 150),
+            "surgery": rng.choice(["bowel", "hernia", "hip", "knee"], rows),
+            "lives_alone": answered(0.3),
+            "systolic_bp": measured(105 + 0.45 * age, 16),
+            "heart_rate": measured(74, 11),
+            "crp": crp,
+            "white_cells": measured(6.5 + 0.6 * np.log(crp), 1.4, 1).clip(1),
+            "albumin": measured(43 - 1.3 * np.log(crp), 3.5, gaps=0.12),
+            "haemoglobin": measured(13 + 1.4 * is_male, 1.2, 1, gaps=0.03),
+            "creatinine": measured(50 + 0.4 * age + 12 * is_male, 12),
+            "sodium": measured(139, 3),
+            "platelets": measured(260, 55),
+            "prior_stays": rng.poisson(0.7, rows),
+            "complication": answered(1 / (1 + np.exp(-log_odds))),
+        }
+    ).convert_dtypes(convert_string=False, convert_floating=False)

@@ -55,6 +55,10 @@ def results(awkward):
             treatment=awkward["money"],
             effort=0.05,
         ),
+        "score": evosift.find(
+            X, y.mask(np.random.default_rng(1).random(rows) > level, "$no$"), points=True, effort=0.05
+        ),
+        "validation": evosift.validate(rule, X[level > 0.4], y[level > 0.4]),
         "selection": select_columns(X, y, model="bayes"),
         "comparison": compare(X, y, classifiers=["linear"], folds=3, generations=2),
     }

@@ -19,12 +19,15 @@ KINDS = [
     "giveaway",
     "number",
     "classes",
+    "score",
+    "validation",
     "selection",
     "comparison",
 ]
 
 # Text that reaches past the window, or past the edge of its figure.
 CLIPPED = """() => [...document.querySelectorAll("main :not(svg *), svg text")].filter(element => {
+    if (element.closest(".evosift-card .wide table")) return false; // many classes scroll sideways
     const box = element.getBoundingClientRect();
     const frame = (element.ownerSVGElement ?? document.documentElement).getBoundingClientRect();
     const past =
@@ -59,7 +62,7 @@ def test_the_page_is_whole_offline_on_a_phone_and_a_desk(browser, results, awkwa
     assert page.locator("#mine, i, u, script").count() == 0
     assert awkward["target"] in page.inner_text("h1") and awkward["markup"] in page.inner_text(".source")
     if kind == "rule":
-        assert page.locator("svg").count() == 7
+        assert page.locator("svg").count() == 6
         assert {awkward["markup"], awkward["money"]} <= set(page.locator("svg text").all_text_contents())
     page.close()
 
@@ -76,7 +79,8 @@ def test_the_page_ignores_and_keeps_the_users_matplotlib_settings(results):
 @pytest.mark.parametrize("name", figures.__all__)
 def test_a_figure_draws_on_the_axes_that_it_is_given(results, name):
     ax = Figure().add_subplot()
-    result = {"plot_terms": "slopes", "plot_forest": "trial", "plot_survival": "trial"}.get(name, "rule")
+    others = {"plot_terms": "slopes", "plot_forest": "trial", "plot_survival": "trial", "plot_curve": "score"}
+    result = others.get(name, "rule")
     assert getattr(figures, name)(results[result], ax) is ax
     assert ax.has_data() or ax.patches or ax.child_axes
     ax.figure.draw_without_rendering()

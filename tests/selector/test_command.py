@@ -57,6 +57,9 @@ def test_a_number_with_a_kept_column(select, clinic, tmp_path):
     )
     assert "dose, age, ward" in run.out
     assert "all columns" in run.out
+    reduced = pd.read_csv(tmp_path / "out" / "selected.csv")
+    assert set(reduced) == {"dose", "age", "ward", "level"}
+    pd.testing.assert_frame_equal(reduced, clinic[reduced.columns], check_dtype=False)
     assert "ward" in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
 
 

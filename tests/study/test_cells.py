@@ -4,7 +4,7 @@ import pytest
 
 from evosift.data.table import Table
 from evosift.outcomes.numeric import NumericOutcome
-from evosift.report.finding_text import together
+from evosift.report.finding_text import only_together
 from evosift.rules.expression import And, Compare, Missing, OneOf, Variable, holds
 from evosift.rules.model import Case, Model, Term
 from evosift.study.cells import tabulate
@@ -55,5 +55,5 @@ def test_means_are_weighted_and_counts_are_not():
 def test_only_an_interaction_is_said_to_matter_together():
     rule = And(tuple(at_least(name, 1) for name in "abc"))
     total = FRAME["a"] + FRAME["b"] + FRAME["c"]
-    assert "matter together" in together(cells_of(rule, total % 2))
-    assert together(cells_of(rule, total)).endswith("runs from 0 to 3.")
+    assert only_together(cells_of(rule, total % 2))
+    assert not only_together(cells_of(rule, total)) and cells_of(rule, total).span == (0, 3)

@@ -2,7 +2,7 @@
 
 import textwrap
 
-from evosift.cli.paragraphs import effect_table, giveaways, score_table, stability, wrapped
+from evosift.cli.paragraphs import decision_table, effect_table, giveaways, score_table, stability, wrapped
 from evosift.cli.treatment_summary import treatment_paragraphs
 from evosift.report import finding_text as text
 from evosift.study.finding import Finding
@@ -17,9 +17,11 @@ def summarise(finding: Finding) -> str:
     paragraphs += _found(finding) if finding.features else _nothing(finding)
     paragraphs.append(effect_table(finding.effects))
     if held_out := finding.held_out:
+        decisions = finding.tested.decisions if finding.tested and finding.features else ()
         title = f"Held out ({len(held_out.folds)} folds, 95% intervals)"
         paragraphs += [
             score_table(title, text.score_rows(held_out, finding.outcome)),
+            decision_table("Held out, acting above a risk of", decisions),
             stability(finding.features, held_out.chosen, len(held_out.folds)),
         ]
     if finding.stand_ins:
@@ -31,7 +33,6 @@ def summarise(finding: Finding) -> str:
 
 
 def _found(finding: Finding) -> list[str]:
-    assert finding.cells is not None
     opening = "With every column: " if finding.without_giveaways else ""
     tentative = [name for name in finding.features if name not in finding.established]
     lists = {"Established": finding.established, "Tentative": tentative}
@@ -41,7 +42,7 @@ def _found(finding: Finding) -> list[str]:
             + [f"{title}: {', '.join(map(str, names))}" for title, names in lists.items() if names]
         ),
         _indented(finding.rule),
-        wrapped([text.together(finding.cells), text.evidence(finding)]),
+        wrapped(filter(None, [text.spread(finding), text.evidence(finding)])),
     ]
 
 

@@ -28,6 +28,9 @@ Size = Annotated[
 At = Annotated[
     float | None, Parameter(help="For a time to an event: the time by which to give the chance of no event.")
 ]
+Threshold = Annotated[
+    float | None, Parameter(help="Predict the second of two classes above this probability, not above 0.5.")
+]
 Out = Annotated[
     Path | None, Parameter(help="The file to write, in place of standard output.", allow_leading_hyphen=True)
 ]

@@ -2,12 +2,11 @@
 
 import json
 from collections.abc import Iterable, Mapping
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 from evosift.errors import InputError
-from evosift.files import check_writable, replacing
+from evosift.files import check_writable
 from evosift.wording import joined
 
 DEFAULT_FOLDER = Path("evosift-results")
@@ -28,12 +27,6 @@ def check_files(by_option: Mapping[str, Path | None], inputs: Iterable[Path | No
     for path in outputs:
         check_writable(path, sources)
     return outputs
-
-
-def write_outputs(folder: Path, texts: Mapping[str, str]) -> None:
-    with ExitStack() as stack:
-        for name, text in texts.items():
-            stack.enter_context(replacing(folder / name)).write_text(text, encoding="utf-8")
 
 
 def as_json(result: Mapping[str, Any]) -> str:

@@ -6,8 +6,9 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from evosift.cli.flags import with_flags
 from evosift.report import finding_text as text
 from evosift.report.effect_text import explanation, with_interval
-from evosift.report.phrases import SCORE_NAMES, has_width, score
+from evosift.report.phrases import SCORE_NAMES, has_width, percent, score
 from evosift.rules.model import Effect
+from evosift.stats.decisions import Decision
 from evosift.stats.scores import Estimate, Scores
 from evosift.study.giveaways import Giveaway
 
@@ -19,7 +20,7 @@ def score_table(title: str, rows: Mapping[str, Scores]) -> str:
     names = list(next(iter(rows.values())))
     cells = [[title, *(SCORE_NAMES[name] for name in names)]]
     cells += [
-        [f"  {label}", *(_estimate(name, scores[name]) for name in names)] for label, scores in rows.items()
+        [f"  {label}", *(with_ends(name, scores[name]) for name in names)] for label, scores in rows.items()
     ]
     return aligned(cells)
 
@@ -34,12 +35,21 @@ def effect_table(effects: Sequence[Effect]) -> str:
     return f"{aligned(cells)}\n{wrapped([' '.join(explanation(effects))])}"
 
 
+def decision_table(title: str, decisions: Sequence[Decision]) -> str:
+    cells = [[title, "flagged", "sensitivity", "specificity", "PPV", "NPV"]]
+    for row in decisions:
+        shares = (row.sensitivity, row.specificity, row.ppv, row.npv)
+        figures = (percent(one.value) if one else "-" for one in shares)
+        cells.append([f"  {100 * row.threshold:g}%", percent(row.flagged), *figures])
+    return aligned(cells) if decisions else ""
+
+
 def aligned(cells: Sequence[Sequence[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
 
 
-def _estimate(name: str, estimate: Estimate) -> str:
+def with_ends(name: str, estimate: Estimate) -> str:
     value, low, high = (score(name, end) for end in (estimate.value, estimate.low, estimate.high))
     return f"{value} ({low}, {high})" if has_width(name, estimate) else value
 

@@ -12,6 +12,7 @@ from evosift.data.table import as_frame
 from evosift.errors import InputError
 from evosift.io.genotypes import Genotypes
 from evosift.io.names import find_columns
+from evosift.outcomes.base import Link
 from evosift.outcomes.count import Exposed
 from evosift.outcomes.follow_up import follow_ups, is_paired, spelled
 from evosift.outcomes.kinds import as_numbers, as_series
@@ -26,6 +27,7 @@ def state_outcome(
     event: Any = None,
     exposure: Any = None,
     levels: Sequence[Hashable] | None = None,
+    known: Sequence[str] = (),
 ) -> tuple[Any, pd.Series]:
     """X without any column that `time` or `exposure` names, and one series that tells the outcome's kind."""
     is_timed = time is not None or is_paired(y)
@@ -38,7 +40,7 @@ def state_outcome(
         X, times = _column(X, time, "time", y)
         y = pd.concat([y, times], axis=1)
     if is_timed:
-        return X, follow_ups(materialised(y), event, may_swap=time is None)
+        return X, follow_ups(materialised(y), event, may_swap=time is None, known=known)
     y = as_series(y)
     if exposure is not None:
         X, exposures = _column(X, exposure, "exposure", y)
@@ -86,3 +88,24 @@ def _in_order(y: pd.Series, levels: Sequence[Hashable]) -> pd.Series:
     labels = {place: value for value, place in reversed(places.items())}
     cells = y.astype(object).map({value: labels[place] for value, place in places.items()})
     return pd.Series(pd.Categorical(cells, [labels[place] for place in sorted(labels)], True), name=y.name)
+
+
+def link_column(link: Link | None) -> dict[str, str]:
+    """The name that a model's `time` or `exposure` had in training."""
+    return {"time" if link.marks else "exposure": link.column} if link and link.column else {}
+
+
+def restate_outcome(
+    link: Link | None, X: Any, y: Any, *, time: Any = None, event: Any = None, exposure: Any = None
+) -> pd.Series:
+    """The outcome of new rows, as a model with this link takes it."""
+    usual = link_column(link)
+    given = {role: cells for role, cells in (("time", time), ("exposure", exposure)) if cells is not None}
+    if wrong := [role for role in given if role not in usual] + ["event"] * (
+        event is not None and "time" not in usual
+    ):
+        raise InputError(f"the model was fitted without `{wrong[0]}=`, so it cannot be tested with one")
+    if is_paired(y) and "time" not in usual:
+        raise InputError("the model is not of the time to an event, so its outcome must be one column")
+    roles = given if is_paired(y) else usual | given
+    return state_outcome(X, y, event=event, known=link.events if link else (), **roles)[1]

@@ -20,13 +20,15 @@ from evosift.data.association import find_stand_ins
 from evosift.data.dataset import Dataset
 from evosift.data.frames import materialised
 from evosift.data.novelty import read_new_rows
+from evosift.data.profiles import Profile
 from evosift.data.sources import column_source
 from evosift.data.table import Table, as_frame, has_column_names, unnamed
 from evosift.data.targets import state_outcome
 from evosift.discovery.assumptions import check_assumptions
-from evosift.discovery.effects import Sample, with_effects
+from evosift.discovery.effects import Sample, estimate_effects, with_effects
 from evosift.discovery.first_stage import screen_variants, select_columns
 from evosift.discovery.fitting import Request, fit_rules
+from evosift.discovery.scoring import as_score, require_scorable
 from evosift.errors import InputError
 from evosift.outcomes.base import Label, Link, Outcome
 from evosift.outcomes.follow_up import as_pairs, as_times, follow_ups
@@ -39,6 +41,7 @@ from evosift.rules.effects import effect_table
 from evosift.rules.model import Fit, Model
 from evosift.rules.printing import format_model
 from evosift.rules.python import to_python
+from evosift.rules.r import to_r
 from evosift.rules.saving import load_fit, pick_model, save_fit
 from evosift.rules.sql import to_sql
 from evosift.rules.treatment import Treatment
@@ -55,6 +58,7 @@ _log = logging.getLogger("evosift")
 class _RuleModel(BaseEstimator):
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         "max_conditions": [count(1, 200)],
+        "points": ["boolean"],
         "covariates": ["array-like", str, None],
         "treatment": [Hashable],
         "control": [str, Real, "boolean", None],
@@ -75,6 +79,7 @@ class _RuleModel(BaseEstimator):
         max_conditions: int = 10,
         *,
         task: Task = "auto",
+        points: bool = False,
         covariates: Sequence[Hashable] | None = None,
         treatment: Hashable | None = None,
         control: Label | None = None,
@@ -89,6 +94,7 @@ class _RuleModel(BaseEstimator):
     ) -> None:
         self.max_conditions = max_conditions
         self.task = task
+        self.points = points
         self.covariates = covariates
         self.treatment = treatment
         self.control = control
@@ -139,6 +145,11 @@ class _RuleModel(BaseEstimator):
         fit = replace(fit, notes=(*fit.notes, *check_assumptions(fit.model, dataset)))
         self._names = dataset.source.names if dataset.source.variants else None
         self._sample: Sample | None = Sample.of(dataset, fit.columns)
+        table = self._sample.table
+        fit = replace(fit, profiles=tuple(map(Profile.of, table.columns, table.values)))
+        if self._full_model:
+            effects = tuple(estimate_effects(self._full_model, Sample.of(dataset, self._full_model.columns)))
+            fit = replace(fit, front=tuple(replace(row, effects=effects) for row in fit.front))
         return self._adopt(replace(fit, verdicts=replace(fit.verdicts, stand_ins=stand_ins)))
 
     def _fit_dataset(self, dataset: Dataset, progress: Progress | None = None, **request: bool) -> Self:
@@ -148,6 +159,8 @@ class _RuleModel(BaseEstimator):
             dataset.outcome.require_variation()
             if len(classes) > MAX_CLASSES:
                 raise InputError(f"the outcome has {len(classes):,} classes; the limit is {MAX_CLASSES}")
+        if self.points:
+            require_scorable(dataset)
         rng = generator(self.random_state)
         budget = Budget.for_table(
             len(dataset), dataset.source.X.shape[1], self.effort, self.max_time, self.n_jobs
@@ -173,6 +186,9 @@ class _RuleModel(BaseEstimator):
         if shortlist and (coverage := shortlist.coverage):
             is_partial = fit.partial or shortlist.partial
             fit = replace(fit, searched=coverage.notes, exhaustive=coverage.exhaustive, partial=is_partial)
+        self._full_model = fit.model if self.points and fit.model.terms else None
+        if self._full_model:
+            fit = as_score(fit, dataset, table, self.max_conditions, int(rng.integers(2**32)))
         self.interrupted_ = bool(shortlist and shortlist.interrupted)
         self.history_ = pd.DataFrame(history, columns=["stage", "generation", "bits"])
         return self._adopt(fit)
@@ -251,15 +267,22 @@ class _RuleModel(BaseEstimator):
         check_is_fitted(self)
         save_fit(self._settled(), path)
 
-    def to_sql(self, dialect: str = "sqlite", probability: bool = False) -> str:
+    def to_sql(
+        self, dialect: str = "sqlite", probability: bool = False, threshold: float | None = None
+    ) -> str:
         """One SQL expression whose value is the prediction, or the probability."""
         check_is_fitted(self)
-        return to_sql(self.model_, dialect, probability)
+        return to_sql(self.model_.deciding_at(threshold), dialect, probability)
 
-    def to_python(self) -> str:
+    def to_python(self, threshold: float | None = None) -> str:
         """The source of a `predict(row)` function that needs only the standard library."""
         check_is_fitted(self)
-        return to_python(self.model_)
+        return to_python(self.model_.deciding_at(threshold))
+
+    def to_r(self, threshold: float | None = None) -> str:
+        """The source of an `evosift_predict(data)` function that needs only base R."""
+        check_is_fitted(self)
+        return to_r(self.model_.deciding_at(threshold))
 
     @property
     def _repr_html_(self) -> Any:
@@ -338,6 +361,8 @@ class RuleClassifier(ClassifierMixin, _RuleModel):
         The most conditions that the model may have.
     task
         "classes", or "ordered" for proportional odds, which an ordered pandas category gets by default.
+    points
+        Give a bedside score: yes/no lines with whole points from -5 to 5, and the risk for each sum.
     covariates
         Names of columns to adjust for. They are always in the model, and findings must add to them.
     treatment, control
@@ -369,9 +394,10 @@ class RuleClassifier(ClassifierMixin, _RuleModel):
         table = self._table(X)
         return self.model_.predictions(table)[:, pd.Index(self.levels_).get_indexer(self.classes_)]
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Any, threshold: float | None = None) -> np.ndarray:
+        """With a `threshold`, the second of two classes wherever its probability is above that."""
         table = self._table(X)
-        return self.levels_[self.model_.predict(table)]
+        return self.levels_[self.model_.deciding_at(threshold).predict(table)]
 
     def _checked_outcome(self, y: Any) -> Any:
         labels = super()._checked_outcome(y)

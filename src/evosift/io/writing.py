@@ -3,8 +3,8 @@
 import gzip
 import os
 import sys
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO
 
@@ -31,6 +31,20 @@ def write_table(table: pd.DataFrame | Iterable[pd.DataFrame], path: str | os.Pat
             for start in range(0, len(frame), step):
                 rows = frame if len(frame) <= step else frame.iloc[start : start + step]
                 stream.write(csv_lines([column for _, column in rows.items()]))
+
+
+def write_files(folder: Path, files: Mapping[str, str | pd.DataFrame], owned: Iterable[str] = ()) -> None:
+    """Replace nothing until all are whole. An `owned` file that is not among them is stale, and goes."""
+    with ExitStack() as stack:
+        for name, content in files.items():
+            scratch = stack.enter_context(replacing(folder / name))
+            if isinstance(content, str):
+                scratch.write_text(content, encoding="utf-8")
+            else:
+                write_table(content, scratch)
+    for name in owned:
+        if name not in files:
+            (folder / name).unlink(missing_ok=True)
 
 
 @contextmanager

@@ -63,7 +63,7 @@ class Outcome(ABC):
     """Whether parameters of its own, such as a baseline hazard, are fitted along with the totals."""
     is_overdispersed: ClassVar[bool] = False
     """Whether tests must take the variances from the residuals, and not trust the likelihood's."""
-    model_name: ClassVar[str] = "generalised linear one"
+    model_name: ClassVar[str]
     error_name: ClassVar[str]
     guess_name: ClassVar[str]
     measure: ClassVar[str]
@@ -120,6 +120,12 @@ class Outcome(ABC):
         self, cells: np.ndarray | None = None, weights: np.ndarray | None = None
     ) -> tuple[str, np.ndarray]:
         """One number a row whose mean describes the outcome, and the name of that mean."""
+
+    def described_groups(self) -> tuple[list[str], np.ndarray]:
+        """The names of a few groups by which to describe the rows, and each row's."""
+        cut = np.quantile(self.values, 0.5, method="lower")
+        cut = cut if cut < self.values.max() else self.values[self.values < cut].max()
+        return [f"{self.name} <= {cut:.6g}", f"{self.name} > {cut:.6g}"], (self.values > cut).astype(np.intp)
 
     # Likelihood. Here arrays are shaped (channels, rows).
 
@@ -208,6 +214,14 @@ class Outcome(ABC):
     def decisions(self, totals: np.ndarray) -> np.ndarray:
         """What `predict` returns: numbers, or positions in `classes`."""
 
+    def deciding_at(self, threshold: float) -> Self:
+        raise InputError("`threshold=` is for a model of two classes")
+
+    @property
+    def cut(self) -> float:
+        """The total above which the second of two classes is predicted."""
+        return 0.0
+
     @abstractmethod
     def output_columns(self, totals: np.ndarray) -> dict[str, np.ndarray]:
         """What `evosift predict` adds to a file."""
@@ -219,12 +233,6 @@ class Outcome(ABC):
     def aligned(self, predictions: np.ndarray, fitted: "Outcome", guess: np.ndarray) -> np.ndarray:
         """Predictions of a model that was `fitted` to some of the rows, in the terms of all of them."""
         return predictions
-
-    @abstractmethod
-    def forest(
-        self, X: np.ndarray, weights: np.ndarray, new: np.ndarray, trees: int, **options: Any
-    ) -> np.ndarray:
-        """A random forest's predictions for the `new` rows."""
 
     # Metrics
 
@@ -240,11 +248,33 @@ class Outcome(ABC):
     def calibration_pairs(self, predictions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each row, a predicted number and what it should equal on average."""
 
+    def on_rows(self, rows: "Outcome") -> "Outcome":
+        """A saved model's outcome, with a second cohort's rows. Classes come as their places in `classes`."""
+        return rows
+
+    def with_one_total(self, totals: np.ndarray) -> tuple["Outcome", np.ndarray]:
+        """The outcome and totals whose calibration is judged."""
+        return self, totals
+
+    def predicted_summary(self, predictions: np.ndarray) -> np.ndarray:
+        """With one channel: what each row's prediction says of the measure that `summary` names."""
+        return self.calibration_pairs(predictions)[0]
+
     @abstractmethod
     def detectable_shift(self, values: np.ndarray, nats: float) -> float:
         """How far two halves' means must lie from the overall mean to gain `nats` a row; 0 if never."""
 
     # Wording
+
+    @property
+    def raised(self) -> str:
+        """What a positive coefficient raises."""
+        return self.name
+
+    def account(self) -> str:
+        """A sentence on the outcome's distribution."""
+        low, middle, high = (f"{value:,.6g}" for value in np.quantile(self.values, [0.25, 0.5, 0.75]))
+        return f"The median of {self.name} was {middle} (interquartile range {low} to {high})."
 
     @abstractmethod
     def reading(self, target: str, label: Callable[[Label], str]) -> str:

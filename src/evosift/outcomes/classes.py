@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -13,9 +12,9 @@ from evosift.outcomes.base import Label, Outcome
 from evosift.stats.folds import Folds
 from evosift.stats.saddlepoint import ResidualLaw
 from evosift.stats.scores import Scores, score_classes
-from evosift.wording import listed
+from evosift.wording import joined, listed
 
-_FEW_ROWS_A_CLASS = 5
+_FEW_ROWS_A_CLASS, _CLASSES_NAMED = 5, 8
 
 
 class ClassOutcome(Outcome):
@@ -37,6 +36,9 @@ class ClassOutcome(Outcome):
 
     def codes(self) -> np.ndarray:
         return self.values
+
+    def described_groups(self) -> tuple[list[str], np.ndarray]:
+        return [f"{self.name} = {label}" for label in self.classes], self.values
 
     def strata(self) -> np.ndarray:
         # Numbered by first appearance, so that the folds do not depend on how the classes are spelt.
@@ -87,20 +89,8 @@ class ClassOutcome(Outcome):
         full[:, seen] = predictions * guess[seen].sum()
         return full
 
-    def forest(
-        self, X: np.ndarray, weights: np.ndarray, new: np.ndarray, trees: int, **options: Any
-    ) -> np.ndarray:
-        from sklearn.ensemble import RandomForestClassifier
-
-        forest = RandomForestClassifier(trees, **options).fit(
-            X, self.values, weights if np.ptp(weights) else None
-        )
-        seen, guess = (
-            replace(self, classes=tuple(self.classes[code] for code in forest.classes_)),
-            self.guess(weights),
-        )
-        # One more vote for the base rate, or a unanimous wrong vote would make the log loss infinite.
-        return (trees * self.aligned(forest.predict_proba(new), seen, guess) + guess) / (trees + 1)
+    def on_rows(self, rows: Outcome) -> Outcome:
+        return replace(self, name=rows.name, values=rows.values.astype(np.intp))
 
     def score(self, predictions: np.ndarray, folds: Folds, weights: np.ndarray | None) -> Scores:
         return score_classes(self.values, predictions, folds, weights)
@@ -118,6 +108,14 @@ class ClassOutcome(Outcome):
 
         widest = min(rate, 1 - rate)
         return float(brentq(shortfall, 0, widest)) if shortfall(widest) < 0 else 0.0
+
+    def account(self) -> str:
+        counts = np.bincount(self.values, minlength=len(self.classes))
+        if len(counts) > _CLASSES_NAMED:
+            return f"It had {len(counts)} classes, of {counts.min():,} to {counts.max():,} rows."
+        shares = zip(self.classes, counts.tolist(), counts / counts.sum(), strict=True)
+        parts = (f"{label} in {count:,} ({share:.1%})" for label, count, share in shares)
+        return f"The outcome was {joined(parts)}."
 
     def describe(self, total: np.ndarray, label: Callable[[Label], str]) -> str:
         winner = int(self.decisions(total[None])[0])

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.random import Generator
@@ -21,7 +21,6 @@ LARGEST_TOTAL = 100.0
 _WILD_MULTIPLE = 5.0
 _WILD_DEVIATIONS, _WILD_COUNT = 8.0, 3.0
 """Tests clip a count this many standard deviations, and so many events, above its mean."""
-_ROWS_A_LEAF = 10
 
 
 class Exposed(NamedTuple):
@@ -157,17 +156,6 @@ class CountOutcome(Outcome):
         """Rows with no event at all count as having half of one."""
         return np.array((weights @ self.values or weights.mean() / 2) / (weights @ self.exposures))
 
-    def forest(
-        self, X: np.ndarray, weights: np.ndarray, new: np.ndarray, trees: int, **options: Any
-    ) -> np.ndarray:
-        from sklearn.ensemble import RandomForestRegressor
-
-        forest = RandomForestRegressor(trees, max_features=1 / 3, min_samples_leaf=_ROWS_A_LEAF, **options)
-        exposed = weights * self.exposures
-        rates = forest.fit(X, self._rates.values, exposed if np.ptp(exposed) else None).predict(new)
-        # One more vote for the mean rate, or a rate of 0 could make the deviance infinite.
-        return (trees * rates + self.guess(weights)) / (trees + 1)
-
     def _deviances(self, rates: np.ndarray) -> np.ndarray:
         return 2 * kl_div(self.values, rates * self.exposures)
 
@@ -183,6 +171,9 @@ class CountOutcome(Outcome):
 
     def calibration_pairs(self, predictions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return predictions * self.exposures, self.values
+
+    def predicted_summary(self, predictions: np.ndarray) -> np.ndarray:
+        return predictions
 
     def detectable_shift(self, values: np.ndarray, nats: float) -> float:
         ones = np.ones(len(values))

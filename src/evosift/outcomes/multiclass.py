@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import logsumexp, softmax
 
 from evosift.outcomes.base import Label, Outcome
 from evosift.outcomes.binary import BinaryOutcome
@@ -11,6 +11,8 @@ from evosift.outcomes.classes import ClassOutcome
 
 
 class MulticlassOutcome(ClassOutcome):
+    model_name = "multinomial logistic regression"
+
     def narrowed(self) -> Outcome:
         seen, codes = np.unique(self.values, return_inverse=True)
         return of_classes(self.name, codes, tuple(self.classes[code] for code in seen))
@@ -56,6 +58,12 @@ class MulticlassOutcome(ClassOutcome):
     def calibration_pairs(self, predictions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The probability of the predicted class, against whether it was right."""
         return predictions.max(axis=1), predictions.argmax(axis=1) == self.values
+
+    def with_one_total(self, totals: np.ndarray) -> tuple[Outcome, np.ndarray]:
+        """Whether the predicted class is right, and the log-odds that the model gives to that."""
+        *others, best = np.sort(totals, axis=1).T
+        is_right = (self.decisions(totals) == self.values).astype(np.intp)
+        return BinaryOutcome(self.name, is_right, (False, True)), (best - logsumexp(others, axis=0))[:, None]
 
     def reading(self, target: str, label: Callable[[Label], str]) -> str:
         return f"{target} = the class with the highest total"

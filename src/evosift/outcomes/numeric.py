@@ -23,6 +23,7 @@ class NumericOutcome(Outcome):
     task = "number"
     is_categorical = False
     has_dispersion = True
+    model_name = "linear regression"
     error_name = "root mean squared error"
     guess_name = "the mean"
     measure = "difference"
@@ -86,15 +87,6 @@ class NumericOutcome(Outcome):
 
     def guess(self, weights: np.ndarray) -> np.ndarray:
         return np.array(weights @ self.values / weights.sum())
-
-    def forest(
-        self, X: np.ndarray, weights: np.ndarray, new: np.ndarray, trees: int, **options: Any
-    ) -> np.ndarray:
-        from sklearn.ensemble import RandomForestRegressor
-
-        share = min(0.5, 3 / X.shape[1] ** 0.5)
-        forest = RandomForestRegressor(trees, max_features=share, min_samples_leaf=2, **options)
-        return forest.fit(X, self.values, weights if np.ptp(weights) else None).predict(new)
 
     def score(self, predictions: np.ndarray, folds: Folds, weights: np.ndarray | None) -> Scores:
         return score_numbers(self.values, predictions, folds, weights)

@@ -158,6 +158,10 @@ class OrderedOutcome(ClassOutcome):
     def calibration_pairs(self, predictions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return predictions[:, self._middle :].sum(axis=1), self.values >= self._middle
 
+    @property
+    def raised(self) -> str:
+        return f"a higher {self.name}, toward {self.classes[-1]}"
+
     def reading(self, target: str, label: Callable[[Label], str]) -> str:
         steps = [
             f"{cut:.10g} for {label(level)}" for level, cut in zip(self.classes, self.cuts, strict=False)

@@ -22,7 +22,6 @@ from evosift.stats.censored import Censored
 from evosift.stats.cox import Cox, RiskSets
 from evosift.stats.curves import calibration_bins
 from evosift.stats.departures import departing_terms
-from evosift.stats.fitting import fit_model
 from evosift.stats.folds import Folds
 from evosift.stats.saddlepoint import ResidualLaw
 from evosift.stats.scores import Scores, mean_loss
@@ -31,7 +30,7 @@ from evosift.wording import counted, joined
 _MOST_HAZARD = 5.0
 """Tests stop following a row at this cumulative hazard, so that no lone survivor can carry one."""
 _BRIER_TIMES, _MOST_STEPS = 20, 500
-_STRATA, _ROWS_A_LEAF = 5, 10
+_STRATA = 5
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -107,6 +106,9 @@ class SurvivalOutcome(Outcome):
 
     def codes(self) -> np.ndarray:
         return NumericOutcome(self.name, self.values).codes()
+
+    def described_groups(self) -> tuple[list[str], np.ndarray]:
+        return ["censored", f"{self.name} = {self._event()}"], self.rows.events.astype(np.intp)
 
     def strata(self) -> np.ndarray:
         times = self.rows.times
@@ -204,19 +206,16 @@ class SurvivalOutcome(Outcome):
     def guess(self, weights: np.ndarray) -> np.ndarray:
         return np.r_[0, self.weighted(weights).rows.survival(np.array(self.link.marks))]
 
-    def forest(
-        self, X: np.ndarray, weights: np.ndarray, new: np.ndarray, trees: int, **options: Any
-    ) -> np.ndarray:
-        """Trees fit the log-rank scores, and Cox's model of their out-of-bag predictions gives chances."""
-        from sklearn.ensemble import RandomForestRegressor
-
-        forest = RandomForestRegressor(
-            trees, max_features=1 / 3, min_samples_leaf=_ROWS_A_LEAF, oob_score=True, **options
-        ).fit(X, self.values, weights if np.ptp(weights) else None)
-        seen, weights = forest.oob_prediction_[None], weights / weights.mean()
-        slope = max(fit_model(seen, self, weights, np.ones(1), np.zeros((1, 1))).coefficients.item(), 1e-3)
-        fitted = replace(self, link=self.fitted_link(slope * seen, weights))
-        return fitted.predictions(slope * forest.predict(new)[:, None])
+    def on_rows(self, rows: Outcome) -> Outcome:
+        """Times are judged only as far as both cohorts were followed."""
+        assert isinstance(rows, SurvivalOutcome)
+        own_horizon, *_, own_end = rows.link.marks
+        end, is_reached = min(own_end, self.link.marks[-1]), self.horizon < rows.rows.times.max()
+        marks = (
+            self.horizon if is_reached else own_horizon,
+            *np.linspace(0, end, _BRIER_TIMES + 1)[1:].tolist(),
+        )
+        return replace(rows, link=replace(self.link, marks=marks, events=rows.link.events))
 
     def score(self, predictions: np.ndarray, folds: Folds, weights: np.ndarray | None) -> Scores:
         rows, risks, times = self.weighted(weights).rows, predictions[:, 0], np.array(self.link.marks[1:])
@@ -240,6 +239,17 @@ class SurvivalOutcome(Outcome):
         rate, ratio = float(values.mean()), np.exp(np.sqrt(2 * nats / self.rows.events.mean()))
         shift = (max(1 - rate, 0) ** (1 / ratio) - max(1 - rate, 0) ** ratio) / 2
         return float(shift) if shift < min(rate, 1 - rate) else 0.0
+
+    @property
+    def raised(self) -> str:
+        return f"the hazard of {self.name} = {self._event()}"
+
+    def account(self) -> str:
+        events, middle = self.rows.events, np.median(self.rows.times)
+        return (
+            f"The event ({self.name} = {self._event()}) occurred in {events.sum():,} ({events.mean():.1%}), "
+            f"and the rest were censored; the median time to either was {middle:,.6g}."
+        )
 
     def reading(self, target: str, label: Callable[[Label], str]) -> str:
         base = self.chances(np.zeros((1, 1)), [self.horizon]).item()

@@ -4,15 +4,16 @@ from collections.abc import Hashable, Mapping, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
 from evosift.errors import InputError
 from evosift.report.cell_figures import plot_alone, plot_cells
+from evosift.report.curve_figure import plot_curve
 from evosift.report.drawing import BLUE, FAINT, MUTED, ORANGE, Bar, chart, draw_bars, legend
 from evosift.report.forest_figure import plot_forest
 from evosift.report.survival_figure import plot_survival
 from evosift.report.term_figure import plot_terms
-from evosift.stats.curves import FALSE_POSITIVE_RATES, calibration, mean_roc
+from evosift.report.tested_figures import plot_calibration, plot_net_benefit, plot_roc
 from evosift.stats.evidence import THRESHOLD
 from evosift.study.finding import Finding
 from evosift.study.validation import HeldOut
@@ -21,8 +22,10 @@ __all__ = [
     "plot_alone",
     "plot_calibration",
     "plot_cells",
+    "plot_curve",
     "plot_forest",
     "plot_front",
+    "plot_net_benefit",
     "plot_progress",
     "plot_roc",
     "plot_stability",
@@ -55,33 +58,6 @@ def plot_front(finding: Finding, ax: Axes | None = None) -> Axes:
     if not is_number:
         ax.yaxis.set_major_formatter(lambda share, _: f"{100 * share:.3g}%")
     return legend(ax)
-
-
-def plot_roc(finding: Finding, ax: Axes | None = None) -> Axes:
-    """The held-out ROC curve, averaged over the folds."""
-    held_out = _held_out(finding)
-    if not finding.outcome.is_categorical:
-        raise InputError("this kind of outcome has no ROC curve")
-    rates = mean_roc(finding.outcome.values, held_out.predictions, held_out.folds, finding.weights)
-    ax = _unit_square(chart(ax, "false positive rate", "true positive rate"))
-    ax.fill_between(FALSE_POSITIVE_RATES, FALSE_POSITIVE_RATES, rates, color=BLUE, alpha=0.08, lw=0)
-    ax.plot([0, *FALSE_POSITIVE_RATES], [0, *rates], color=BLUE, lw=2)
-    return ax
-
-
-def plot_calibration(finding: Finding, ax: Axes | None = None) -> Axes:
-    """What was predicted for held-out rows against what was observed, in bins of similar predictions."""
-    pairs = finding.outcome.weighted(finding.weights).calibration_pairs(_held_out(finding).predictions)
-    bins = calibration(*pairs, finding.weights)
-    if not finding.outcome.is_rate:
-        ax = chart(ax, f"predicted {finding.outcome.name}", "observed mean")
-        ends = [min(*bins.predicted, *bins.observed), max(*bins.predicted, *bins.observed)]
-        ax.plot(ends, ends, ":", color=MUTED, lw=1)
-    else:
-        ax = _unit_square(chart(ax, "predicted probability", "observed share"))
-    areas = 15 + 45 * bins.rows / bins.rows.max()
-    ax.scatter(bins.predicted, bins.observed, areas, color=BLUE, edgecolors="white", linewidths=0.6, zorder=3)
-    return ax
 
 
 def plot_stability(finding: Finding, ax: Axes | None = None) -> Axes:
@@ -123,14 +99,6 @@ def plot_progress(finding: Finding, ax: Axes | None = None) -> Axes:
     ax.axhline(THRESHOLD, color=MUTED, ls=":", lw=1, label="threshold")
     ax.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     return legend(ax)
-
-
-def _unit_square(ax: Axes) -> Axes:
-    ax.plot([0, 1], [0, 1], ":", color=MUTED, lw=1)
-    ax.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.03))
-    for axis in (ax.xaxis, ax.yaxis):
-        axis.set_major_formatter(PercentFormatter(1, decimals=0))
-    return ax
 
 
 def _held_out(finding: Finding) -> HeldOut:

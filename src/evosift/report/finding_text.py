@@ -1,19 +1,20 @@
 """A finding in plain words, for the terminal and the page alike."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
 
 from evosift.outcomes.base import Outcome
-from evosift.report import treatment_text
-from evosift.report.phrases import leading_score, number
-from evosift.stats.evidence import THRESHOLD
+from evosift.report.phrases import leading_score, mean, number, p_value
+from evosift.rules.model import Model
+from evosift.rules.printing import score_card
+from evosift.stats.evidence import THRESHOLD, corrected_p_value
 from evosift.stats.scores import Scores
 from evosift.study.cells import Cells
 from evosift.study.finding import Finding
 from evosift.study.giveaways import Giveaway
-from evosift.study.validation import TREES, HeldOut
-from evosift.version import __version__
+from evosift.study.validation import HeldOut
 from evosift.wording import counted, joined
 
 _MOST_GIVEAWAYS = 4
@@ -22,7 +23,7 @@ _ODDS = ((30, "a billion"), (20, "a million"), (10, "a thousand"), (6.65, "a hun
 
 def headline(finding: Finding) -> str:
     covariates, among = finding.settings["covariates"], counted(finding.columns, "column")
-    target = finding.outcome.name + (f" beyond {_some(covariates)}" if covariates else "")
+    target = finding.outcome.name + (f" beyond {some(covariates)}" if covariates else "")
     firm, weak = len(finding.established), len(finding.features) - len(finding.established)
     if firm:
         more = f", and {weak} more may help" if weak else ""
@@ -37,13 +38,17 @@ def size(rows: int, groups: int | None) -> str:
 
 
 def evidence(finding: Finding) -> str:
-    bits = f"{finding.evidence:,.1f} bits"
+    tail = p_value(corrected_p_value(finding.evidence), "p")
     if not finding.features:
-        return f"The best evidence is {bits}, after paying for the search; a finding needs {THRESHOLD:.1f}."
+        return (
+            f"Corrected for the search, the best candidate has {tail} "
+            f"({max(finding.evidence, 0):,.1f} bits of evidence); "
+            f"a finding needs 0.05 ({THRESHOLD:.1f} bits)."
+        )
     odds = next(words for least, words in _ODDS if finding.evidence >= least)
     return (
-        f"The evidence is {bits}, after paying for the search: "
-        f"chance alone reaches that less than once in {odds} runs."
+        f"Corrected for the search, {tail} ({finding.evidence:,.1f} bits of evidence): "
+        f"chance alone gets that far less than once in {odds} runs."
     )
 
 
@@ -55,14 +60,15 @@ def cautions(finding: Finding) -> list[str]:
         return [f"Partial result: the run was interrupted. This is the best found so far{missing}."]
     if finding.partial:
         found.append("Partial result: the time limit cut the search short, so a longer run may find more.")
-    if held_out and finding.features and not _beats_guessing(held_out.model, margin=0):
+    if held_out and finding.features and not beats_guessing(held_out.model, margin=0):
         found.append(
             "On held-out rows the model is not clearly better than guessing. Confirm it on new data."
         )
     is_blank = not finding.features and not finding.settings["covariates"]
-    if held_out and is_blank and held_out.all_columns and _beats_guessing(held_out.all_columns, margin=0.05):
+    rivals = (held_out.regression, held_out.all_columns) if held_out else ()
+    if is_blank and any(beats_guessing(scores, margin=0.05) for scores in rivals if scores):
         found.append(
-            "No short rule was found, but a forest on all columns does better than guessing: "
+            "No short rule was found, but a model on all columns does better than guessing: "
             "the outcome may depend a little on many columns."
         )
     return found
@@ -71,7 +77,7 @@ def cautions(finding: Finding) -> list[str]:
 def giveaways(suspects: Sequence[Giveaway]) -> list[str]:
     shown, others = suspects[:_MOST_GIVEAWAYS], [suspect.column for suspect in suspects[_MOST_GIVEAWAYS:]]
     lines = [f"{one.column} nearly gives the outcome away by its {one.by}: {one.detail}." for one in shown]
-    return lines + [f"The same goes for {_some(others)}."] * bool(others)
+    return lines + [f"The same goes for {some(others)}."] * bool(others)
 
 
 def giveaway_advice(suspects: Sequence[Giveaway], target: str) -> str:
@@ -83,7 +89,7 @@ def without_giveaways(finding: Finding) -> str:
     """One sentence on the second model."""
     second = finding.without_giveaways
     assert second is not None
-    text = f"Without {_some([suspect.column for suspect in finding.giveaways], 'or')}: {headline(second)}"
+    text = f"Without {some([suspect.column for suspect in finding.giveaways], 'or')}: {headline(second)}"
     return text + (f", with held-out {leading_score(second.held_out.model)}." if second.held_out else ".")
 
 
@@ -108,28 +114,58 @@ def reach_introduction(finding: Finding) -> str:
     )
 
 
-def together(cells: Cells) -> str:
-    """How far the outcome moves across the cells and, if that is much less, by any one column."""
+def spread(finding: Finding) -> str:
+    """How far the outcome moves: across columns that only matter together, or else with the prediction."""
+    cells, tested, covariates = finding.cells, finding.tested, finding.settings["covariates"]
+    assert cells is not None
 
     def words(ends: tuple[float, float]) -> str:
-        return " to ".join(f"{end:.0%}" if cells.is_rate else number(end) for end in ends)
+        return " to ".join(mean(end, cells.is_rate) for end in ends)
 
-    names = joined(axis.name for axis in cells.axes)
-    text = f"Depending on {names}, the {cells.measure} runs from {words(cells.span)}."
-    alone = [cells.alone(position).span for position in range(len(cells.axes))]
-    # Effects that merely add up would span the sum of their own spans.
-    if np.ptp(alone, axis=1).sum() < np.ptp(cells.span) / 2:
-        widest = max(alone, key=lambda ends: ends[1] - ends[0])
-        text += f" They matter together: by any one alone, it runs at most from {words(widest)}."
-    return text
+    if only_together(cells):
+        widest = max(_spans_alone(cells), key=np.ptp)
+        return (
+            f"Depending on {joined(axis.name for axis in cells.axes)}, the {'crude ' * bool(covariates)}"
+            f"{cells.measure} runs from {words(cells.span)}. They matter together: by any one alone, it runs "
+            f"at most from {words(widest)}."
+        )
+    if tested is None or (ends := tested.extremes()) is None:
+        return ""
+    return (
+        f"From the fifth of the held-out rows with the lowest predictions to the fifth with the highest"
+        f"{', covariates included' * bool(covariates)}, the {tested.measure} runs from {words(ends)}."
+    )
+
+
+def only_together(cells: Cells) -> bool:
+    """Effects that merely add up would span the sum of their own spans."""
+    return bool(np.ptp(_spans_alone(cells), axis=1).sum() < np.ptp(cells.span) / 2)
+
+
+def _spans_alone(cells: Cells) -> list[tuple[float, float]]:
+    return [cells.alone(position).span for position in range(len(cells.axes))]
+
+
+def crude(finding: Finding) -> str:
+    """What the cells leave out."""
+    shown = {axis.name for axis in finding.cells.axes} if finding.cells else set()
+    others = [column.name for column in finding.full_model.columns if column.name not in shown]
+    return f"It is not adjusted for {some(others)}." if others else ""
+
+
+def compares_tests(model: Model) -> bool:
+    """Whether a line has `=` or `!=` beside a test in brackets, which needs explaining."""
+    return any(re.search(r"\) !?= |= \(|!=", line.text) for line in score_card(model))
 
 
 def score_rows(held_out: HeldOut, outcome: Outcome) -> dict[str, Scores]:
     rows = {
-        "this search": held_out.model,
+        "the score" if held_out.full_model else "this search": held_out.model,
+        "the full model": held_out.full_model,
         "covariates alone": held_out.covariates,
         outcome.guess_name: held_out.base_rate,
-        "forest on all columns": held_out.all_columns,
+        "elastic net, all columns": held_out.regression,
+        "boosted trees, all columns": held_out.all_columns,
     }
     return {name: scores for name, scores in rows.items() if scores}
 
@@ -141,53 +177,12 @@ def stand_ins(finding: Finding) -> list[str]:
     ]
 
 
-def methods(finding: Finding) -> str:
-    """A paragraph for a paper."""
-    settings, held_out = finding.settings, finding.held_out
-    sentences = [
-        f"We searched {counted(finding.columns, 'candidate variable')} in "
-        f"{size(finding.rows, finding.groups)} for those that predict "
-        f"{finding.outcome.name}, using evosift {__version__} (seed {settings['seed']}).",
-        f"The model is a {finding.outcome.model_name} with at most {settings['max_conditions']} conditions.",
-        "Its terms (slopes, bends, steps, categories, products, formulas and Boolean rules) were chosen by a "
-        "genetic algorithm.",
-        f"The analysis was adjusted for {joined(settings['covariates'])}." if settings["covariates"] else "",
-        "Rows were weighted." if finding.weights is not None else "",
-        "Each term was given a score test against the others, with a saddlepoint tail and a weighted "
-        "Bonferroni correction for every term that could have been tried.",
-        "Evidence is -log2 of the corrected p-value; "
-        f"a finding required {THRESHOLD:.1f} bits (a family-wise error rate of at most 5%).",
-        f"The model used {joined(finding.features)} ({finding.evidence:,.1f} bits)."
-        if finding.features
-        else f"No term reached that threshold (best: {finding.evidence:,.1f} bits).",
-        treatment_text.methods(finding.fit.treatment) if finding.fit.treatment else "",
-        "The search was stopped early." if finding.partial else "",
-    ]
-    if held_out:
-        grouping = ", keeping groups whole" if finding.groups else ""
-        forest = held_out.all_columns
-        sentences += [
-            f"Performance was estimated by {len(held_out.folds)}-fold stratified cross-validation{grouping}, "
-            f"with the whole search repeated in each fold: {leading_score(held_out.model)}.",
-            f"A {TREES}-tree random forest on all variables reached {leading_score(forest)}."
-            if forest
-            else "",
-        ]
-    if second := finding.without_giveaways:
-        names = _some([suspect.column for suspect in finding.giveaways])
-        result = f": {leading_score(second.held_out.model)}" if second.held_out else ""
-        sentences.append(
-            f"As {names} nearly determined the outcome, the analysis was repeated on the rest{result}."
-        )
-    return " ".join(filter(None, sentences))
-
-
-def _beats_guessing(scores: Scores, margin: float) -> bool:
+def beats_guessing(scores: Scores, margin: float) -> bool:
     guessing = {"auc": 0.5, "concordance": 0.5, "r2": 0.0, "deviance_explained": 0.0}
     return any(scores[name].low > guessing[name] + margin for name in guessing.keys() & scores)
 
 
-def _some(names: list, word: str = "and", most: int = 6) -> str:
+def some(names: list, word: str = "and", most: int = 6) -> str:
     return joined(
         names if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1:,} more"], word
     )

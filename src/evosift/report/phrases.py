@@ -12,7 +12,27 @@ SCORE_NAMES = {
     "concordance": "Harrell's C",
     "uno_concordance": "Uno's C",
     "brier": "Brier score",
+    "calibration_slope": "calibration slope",
+    "calibration_intercept": "calibration intercept",
 }
+
+
+def percent(share: float) -> str:
+    """Whole, except where that would pass for none or all."""
+    return f"{share:.1%}" if 0 < min(share, 1 - share) < 0.02 else f"{share:.0%}"
+
+
+def mean(value: float, is_rate: bool) -> str:
+    return percent(value) if is_rate else number(value)
+
+
+def p_value(tail: float, name: str = "") -> str:
+    """As journals print it; with a `name`, as an equation."""
+    if tail != tail:
+        return ""
+    if tail < 0.001:
+        return f"{name} < 0.001".lstrip()
+    return (f"{name} = " if name else "") + (f"{tail:.2f}" if tail >= 0.1 else f"{tail:.3f}")
 
 
 def number(value: float, compact: bool = False) -> str:

@@ -9,6 +9,7 @@ from evosift.errors import InputError
 from evosift.outcomes.survival import SurvivalOutcome
 from evosift.report.drawing import BLUE, MUTED, ORANGE, chart, legend, sheet, write
 from evosift.study.finding import Finding
+from evosift.study.second_cohort import Validation
 
 _GROUPS = {"low": BLUE, "middle": MUTED, "high": ORANGE}
 _HEAD, _PLOT, _AXIS, _LINE = 0.28, 2.2, 0.55, 0.18
@@ -17,14 +18,14 @@ _LEFT, _WIDTH = 0.2, 0.75
 _POINTS = 300
 
 
-def plot_survival(finding: Finding, ax: Axes | None = None) -> Axes:
+def plot_survival(result: Finding | Validation, ax: Axes | None = None) -> Axes:
     """The share with no event yet, in thirds of the risk that was predicted for held-out rows."""
-    outcome, held_out = finding.outcome.weighted(finding.weights), finding.held_out
-    if not isinstance(outcome, SurvivalOutcome) or held_out is None:
+    tested = result.tested
+    if tested is None or not isinstance(outcome := tested.outcome.weighted(tested.weights), SurvivalOutcome):
         raise InputError("survival curves need a time to an event, and a run that was not interrupted")
-    thirds = np.zeros(finding.rows, int)
-    for _, rows in held_out.folds:
-        thirds[rows] = (rankdata(held_out.predictions[rows, 0]) - 0.5) * len(_GROUPS) // len(rows)
+    thirds = np.zeros(result.rows, int)
+    for _, rows in tested.folds:
+        thirds[rows] = (rankdata(tested.predictions[rows, 0]) - 0.5) * len(_GROUPS) // len(rows)
     inches, end = _HEAD + _PLOT + _AXIS + _LINE * (len(_GROUPS) + 1), outcome.rows.times.max() or 1.0
     ax = sheet(ax, inches)
     bounds = (_LEFT, 1 - (_HEAD + _PLOT) / inches, _WIDTH, _PLOT / inches)

@@ -1,11 +1,22 @@
 """A model's score card as HTML, for notebooks and the report."""
 
+from collections.abc import Iterable
 from html import escape
 
 import numpy as np
 
 from evosift.rules.model import Model
-from evosift.rules.printing import RANGES, Line, format_model, format_number, ranges, reading, score_card
+from evosift.rules.printing import (
+    RANGES,
+    Line,
+    format_model,
+    format_number,
+    ranges,
+    reading,
+    score_card,
+    score_heading,
+    score_risks,
+)
 
 # Colours are translucent or inherited, so that the card suits light and dark notebooks.
 _STYLE = """<style>
@@ -18,10 +29,12 @@ _STYLE = """<style>
  font:.82em/1.5 system-ui,sans-serif}
 .evosift-card .established{background:#1b9e6b33}
 .evosift-card .tentative{background:#e0a02030}
-.evosift-card .classes{flex-basis:100%;display:grid;gap:0 1em;font-size:.85em;
- grid-template-columns:repeat(auto-fill,minmax(11em,1fr))}
-.evosift-card .classes span{display:flex;gap:.5em}
-.evosift-card .classes b{flex:none;min-width:3.3em;text-align:right}
+.evosift-card .wide{overflow-x:auto}
+.evosift-card table{width:auto;border-collapse:collapse;font-variant-numeric:tabular-nums}
+.evosift-card th,.evosift-card td{padding:.35em .6em;border-bottom:1px solid #8883;text-align:right}
+.evosift-card td{overflow-wrap:normal}
+.evosift-card td.test{min-width:14em;width:100%;text-align:left;overflow-wrap:anywhere}
+.evosift-card .risks th,.evosift-card .risks td{padding:.1em .9em;font-size:.9em;text-align:right}
 .evosift-card .reading{margin:.8em 0 .4em;font-size:.92em}
 .evosift-card .ranges{margin:.8em 0 0;font-size:.85em;opacity:.75}
 .evosift-card .ranges span{display:block;padding-left:1em}
@@ -33,27 +46,47 @@ _TOTALS = np.arange(-3.0, 4.0)
 
 def model_card(model: Model) -> str:
     """The lines whose points are added up, and how to read the total. Every name and value is escaped."""
-    if model.terms:
-        lines = "".join(_line(line, model) for line in score_card(model))
-        body = f'{lines}<p class="reading">Add up the points. {escape(reading(model))}</p>{_scale(model)}'
-        body += _ranges(model)
-    else:
+    if not model.terms:
         body = f'<p class="test">{escape(format_model(model))}</p>'
+    elif model.scale:
+        body = f'{_lines(model)}{_risks(model)}<p class="ranges">{escape(reading(model))}</p>'
+    else:
+        body = f'{_lines(model)}<p class="reading">Add up the points. {escape(reading(model))}</p>'
+        body += _scale(model) + _ranges(model)
     return f'{_STYLE}<div class="evosift-card">{body}</div>'
 
 
-def _line(line: Line, model: Model) -> str:
-    standing = f'<span class="standing {line.standing}">{line.standing}</span>' if line.standing else ""
-    test = f'<span class="test">{escape(line.text)}{standing}</span>'
-    if model.classes is None or len(line.points) == 1:
-        return f'<div class="line"><span class="points">{_signed(line.points[0])}</span>{test}</div>'
-    # A column for each class would not fit a phone, so the classes that get points flow below the test.
-    points = "".join(
-        f"<span><b>{_signed(value)}</b> {escape(str(label))}</span>"
-        for label, value in zip(model.classes, line.points, strict=True)
-        if value
+def _lines(model: Model) -> str:
+    if len(model.intercept) == 1:
+        return "".join(
+            f'<div class="line"><span class="points">{_signed(line.points[0])}</span>'
+            f'<span class="test">{_test(line)}</span></div>'
+            for line in score_card(model)
+        )
+    head = _row("th", [f"Points for {model.target} =", *map(str, model.classes or ())])
+    rows = "".join(
+        f'<tr><td class="test">{_test(line)}</td>{_row("td", map(_signed, line.points))}</tr>'
+        for line in score_card(model)
     )
-    return f'<div class="line">{test}<span class="classes">{points}</span></div>'
+    return f'<div class="wide"><table><thead><tr>{head}</tr></thead>{rows}</table></div>'
+
+
+def _test(line: Line) -> str:
+    standing = f'<span class="standing {line.standing}">{line.standing}</span>' if line.standing else ""
+    return escape(line.text) + standing
+
+
+def _row(tag: str, cells: Iterable[str]) -> str:
+    return "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells)
+
+
+def _risks(model: Model) -> str:
+    head, *rows = score_risks(model)
+    body = "".join(f"<tr>{_row('td', row)}</tr>" for row in rows)
+    return (
+        f'<p class="reading">{escape(score_heading(model))}</p>'
+        f'<table class="risks"><thead><tr>{_row("th", head)}</tr></thead>{body}</table>'
+    )
 
 
 def _ranges(model: Model) -> str:

@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from evosift.data.profiles import Profile
 from evosift.data.table import Column, Table
 from evosift.errors import InputError
 from evosift.io.cells.notation import Notation
@@ -82,6 +83,26 @@ class Term:
 
 
 @dataclass(frozen=True)
+class Tally:
+    """The training rows that have one score, and the mean of their outcome's `measure`."""
+
+    score: int
+    rows: int
+    predicted: float
+    observed: float
+
+
+@dataclass(frozen=True)
+class Scale:
+    """How a score, a sum of whole points, becomes a total: `offset + per_point * score`."""
+
+    offset: float
+    per_point: float
+    measure: str
+    tallies: tuple[Tally, ...]
+
+
+@dataclass(frozen=True)
 class Model:
     columns: tuple[Column, ...]
     """Every column that a prediction needs, covariates included."""
@@ -91,10 +112,21 @@ class Model:
     intercept: Points
     terms: tuple[Term, ...] = ()
     link: Link | None = None
+    scale: Scale | None = None
+    threshold: float | None = None
+    """The probability above which the second of two classes is predicted, if not one half."""
 
     @property
     def outcome(self) -> Outcome:
-        return saved_outcome(self.target, self.classes, self.link)
+        outcome = saved_outcome(self.target, self.classes, self.link)
+        return outcome if self.threshold is None else outcome.deciding_at(self.threshold)
+
+    def deciding_at(self, threshold: float | None) -> "Model":
+        """The same model, predicting the second class wherever its probability is above `threshold`."""
+        if threshold is None:
+            return self
+        self.outcome.deciding_at(threshold)
+        return replace(self, threshold=float(threshold))
 
     def at(self, time: float | None) -> "Model":
         """The same model, quoting its chance of no event by another time."""
@@ -129,7 +161,12 @@ class Model:
         return [factor for term in self.terms for case in term.cases for factor in case.factors]
 
     def scores(self, table: Table) -> np.ndarray:
-        """Each row's totals, added in order: the intercept, then each term's cases."""
+        """Each row's totals."""
+        points = self.points(table)
+        return points if self.scale is None else self.scale.offset + self.scale.per_point * points
+
+    def points(self, table: Table) -> np.ndarray:
+        """Each row's points, added in order: the intercept, then each term's cases."""
         totals = np.tile(np.array(self.intercept, float), (table.rows, 1))
         for term in self.terms:
             for case in term.cases:
@@ -210,6 +247,8 @@ class Fit:
     """Every combination of up to this many columns was scanned."""
     verdicts: Verdicts = Verdicts()
     treatment: Treatment | None = None
+    profiles: tuple[Profile, ...] = ()
+    """How the training rows were spread over the columns of the front's models."""
 
     @property
     def model(self) -> Model:

@@ -72,7 +72,7 @@ def format_case(case: Case | Slope, model: Model) -> str:
 
 def score_card(model: Model) -> list[Line]:
     """The lines whose points are added up, the intercept first."""
-    lines = [Line(model.intercept, "to start", None)]
+    lines = [] if model.scale and not any(model.intercept) else [Line(model.intercept, "to start", None)]
     for term in model.terms:
         lines += [Line(case.points, format_case(case, model), term.standing) for case in term.cases]
     return lines
@@ -102,16 +102,32 @@ def ranges(model: Model) -> list[str]:
 
 def reading(model: Model) -> str:
     """How a total becomes a prediction."""
-    return model.outcome.reading(format_name(model.target), format_label)
+    text = model.outcome.reading(format_name(model.target), format_label)
+    if scale := model.scale:
+        return f"total = {format_number(scale.offset)} + {format_number(scale.per_point)} * score; {text}"
+    return text
+
+
+def score_heading(model: Model) -> str:
+    return f"The score is the sum of the points. By score, the {model.scale and model.scale.measure}:"
+
+
+def score_risks(model: Model) -> list[list[str]]:
+    """For a model with whole points: a heading, then a row for each score that training had."""
+    shown = "{:.1%}".format if model.outcome.is_rate else lambda mean: format_number(float(f"{mean:.4g}"))
+    return [["score", "predicted", "observed", "rows"]] + [
+        [str(tally.score), shown(tally.predicted), shown(tally.observed), f"{tally.rows:,}"]
+        for tally in (model.scale.tallies if model.scale else ())
+    ]
 
 
 def format_model(model: Model) -> str:
     """One sentence for no rule or a single rule; a score card for more."""
     match [case for term in model.terms for case in term.cases]:
         case []:
-            constant = _outcome(model, model.intercept)
+            constant = _outcome(model, (model.scale.offset,) if model.scale else model.intercept)
             return f"nothing found: {format_name(model.target)} = {constant} for every row"
-        case [Case() as case] if model.findings and (sentence := _sentence(model, case)):
+        case [Case() as case] if model.findings and not model.scale and (sentence := _sentence(model, case)):
             return sentence
     return ("" if model.findings else "nothing found beyond the covariates\n") + _card(model)
 
@@ -128,7 +144,8 @@ def _sentence(model: Model, case: Case) -> str | None:
         moved = int(np.argmax(np.where(np.arange(len(model.classes)) == winner, -1, np.ptp(shares, axis=0))))
         subject = f"P({subject} = {format_label(model.classes[moved])})"
         then, otherwise = (f"{share:.1%}" for share in shares[:, moved])
-        ending = f"; {format_label(model.classes[winner])} is always likelier"
+        ending = f"; {format_label(model.classes[winner])} is always "
+        ending += "likelier" if model.threshold is None else "predicted"
     if then == otherwise:
         return None
     return f"{subject} = {then} if {format_rule(case.rule, model.columns)}, otherwise {otherwise}{ending}"
@@ -145,10 +162,23 @@ def _card(model: Model) -> str:
     if model.classes and len(model.intercept) > 1:
         cells.insert(0, [format_label(label) for label in model.classes])
         texts.insert(0, "")
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    rows = ["  ".join([*map(str.rjust, row, widths), text]) for row, text in zip(cells, texts, strict=True)]
+    rows = [f"{row}  {text}" for row, text in zip(_aligned(cells), texts, strict=True)]
+    if model.scale:
+        return "\n".join(
+            [
+                *rows,
+                score_heading(model),
+                *(f"  {row}" for row in _aligned(score_risks(model))),
+                reading(model),
+            ]
+        )
     foot = [f"  {entry}" for entry in ranges(model)]
     return "\n".join([*map(str.rstrip, rows), reading(model), *[RANGES] * bool(foot), *foot])
+
+
+def _aligned(cells: list[list[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return ["  ".join(map(str.rjust, row, widths)) for row in cells]
 
 
 def _shared(formula: Formula, amounts: Sequence[Amount]) -> _Range:

@@ -24,11 +24,18 @@ def predict(row):
     """The predicted value."""
     return _totals(row)[0]
 '''
+_PREDICT_AT_THRESHOLD = '''
+def predict(row):
+    """The second class if its probability is above THRESHOLD, and otherwise the first."""
+    return CLASSES[_totals(row)[1] > math.log(THRESHOLD / (1 - THRESHOLD))]
+'''
 _PREDICT_CLASS = '''
 def predict(row):
     """The most probable class."""
     totals = _totals(row)
     return CLASSES[totals.index(max(totals))]
+'''
+_PREDICT_PROBA = '''
 
 
 def predict_proba(row):
@@ -73,8 +80,11 @@ def to_python(model: Model) -> str:
     constants = f"\nTARGET = {model.target!r}\n"
     if model.classes is not None:
         constants += f"CLASSES = {to_plain(model.classes)!r}\n"
-    functions = _PREDICT_NUMBER if model.classes is None else _PREDICT_CLASS
-    if (link := model.link) and link.task == "count":
+    functions = _PREDICT_NUMBER if model.classes is None else _PREDICT_CLASS + _PREDICT_PROBA
+    if model.threshold is not None:
+        constants += f"THRESHOLD = {model.threshold!r}\n"
+        functions = _PREDICT_AT_THRESHOLD + _PREDICT_PROBA
+    elif (link := model.link) and link.task == "count":
         functions = _PREDICT_COUNT
     elif isinstance(outcome := model.outcome, OrderedOutcome):
         constants += f"CUTS = {outcome.cuts!r}\nLIMITS = {outcome.limits!r}\n"
@@ -103,6 +113,8 @@ class _Writer:
         for term in model.terms:
             for case in term.cases:
                 lines += self._case(case)
+        if scale := model.scale:
+            lines.append(f"totals[-1] = {scale.offset!r} + {scale.per_point!r} * totals[-1]")
         return "\ndef _totals(row):\n" + "".join(f"    {line}\n" for line in [*lines, "return totals"])
 
     def _points(self, points: Points) -> list[float]:

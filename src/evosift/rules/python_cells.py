@@ -91,7 +91,7 @@ def helpers(columns: Sequence[Column]) -> list[str]:
 
 def reader(column: Column) -> str:
     """An expression for the column's value in `row`."""
-    name, notation = _name(column.name), column.notation
+    name = _name(column.name)
     if column.is_text:
         others = {
             column.key(spelling): None if math.isnan(code) else column.key(column.levels[int(code)])
@@ -99,9 +99,17 @@ def reader(column: Column) -> str:
             if spelling not in column.levels
         }
         return f"_answer(row[{name!r}], {others!r}, is_literal={column.is_literal})"
-    if choice := notation.choice:
+    if choice := column.notation.choice:
         option = squeezed(choice.option, choice.separator)
         return f"_ticked(row, {name!r}, {choice.question!r}, {choice.separator!r}, {option!r})"
+    parse = {"number": "_number", "boolean": "_truth", "date": "_date"}[column.kind]
+    given = [f"{key}={value!r}" for key, value in reading_options(column).items()]
+    return f"_read({', '.join(['row', repr(name), parse, *given])})"
+
+
+def reading_options(column: Column) -> dict[str, object]:
+    """What exported code must know to read a column that is not text."""
+    notation = column.notation
     options: dict[str, object] = {
         "missing": [code.lower() for code in notation.missing],
         "gap_values": column.gap_values,
@@ -114,9 +122,7 @@ def reader(column: Column) -> str:
             "is_time": notation.unit in (DURATION, None),
             "is_binary": column.span in ((0, 1), None),
         }
-    parse = {"number": "_number", "boolean": "_truth", "date": "_date"}[column.kind]
-    given = [f"{key}={value!r}" for key, value in options.items() if value]
-    return f"_read({', '.join(['row', repr(name), parse, *given])})"
+    return {key: value for key, value in options.items() if value}
 
 
 def _name(name: Hashable) -> object:

@@ -68,6 +68,9 @@ def _parse(content: bytes, source: str) -> Fit:
         _require(0 <= fit.chosen < len(fit.front), "the chosen row is not on the front")
         weighed = (fit.verdicts.columns, fit.verdicts.evidence, fit.verdicts.p_values)
         _require(len(set(map(len, weighed))) == 1, "the verdicts do not match their columns")
+        for profile in fit.profiles:
+            is_whole = len(profile.counts) == len(profile.cuts) + 2 and len(profile.quartiles) in (0, 3)
+            _require(is_whole and profile.rows, "a column's counts do not match its cuts")
         for candidate in fit.front:
             _check_model(candidate.model)
     except ValidationError as error:
@@ -109,6 +112,8 @@ def _check_model(model: Model) -> None:
     width = len(classes) if len(classes) > 2 and not model.link else 1
     all_points = [model.intercept, *(case.points for case in cases)]
     _require(all(len(points) == width for points in all_points), "the points do not match the classes")
+    _require(model.scale is None or width == 1, "a score cannot tell more than two classes apart")
+    model.deciding_at(model.threshold)
     if link := model.link:
         _check_link(link, len(classes))
     for case in cases:

@@ -14,7 +14,7 @@ from pydantic import (
     Tag,
 )
 
-from evosift.data import table
+from evosift.data import profiles, table
 from evosift.io.cells import choices, notation
 from evosift.outcomes import base
 from evosift.rules import amounts, expression, model, treatment
@@ -187,6 +187,22 @@ class SavedLink(_Saved):
     column: str
 
 
+class SavedTally(_Saved):
+    stands_for = model.Tally
+    score: StrictInt
+    rows: StrictInt
+    predicted: Finite
+    observed: Finite
+
+
+class SavedScale(_Saved):
+    stands_for = model.Scale
+    offset: Finite
+    per_point: Finite
+    measure: str
+    tallies: tuple[SavedTally, ...]
+
+
 class SavedModel(_Saved):
     stands_for = model.Model
     columns: tuple[SavedColumn, ...]
@@ -195,6 +211,8 @@ class SavedModel(_Saved):
     intercept: Points
     terms: tuple[SavedTerm, ...]
     link: SavedLink | None = None
+    scale: SavedScale | None = None
+    threshold: Finite | None = None
 
 
 class SavedEffect(_Saved):
@@ -266,6 +284,14 @@ class SavedTreatment(_Saved):
     crude: tuple[SavedArmEffect, ...]
 
 
+class SavedProfile(_Saved):
+    stands_for = profiles.Profile
+    name: Name
+    cuts: Points
+    quartiles: Points
+    counts: tuple[Annotated[StrictInt, Field(ge=0)], ...]
+
+
 class SavedFit(_Saved):
     stands_for = model.Fit
     front: tuple[SavedCandidate, ...] = Field(min_length=1)
@@ -279,6 +305,7 @@ class SavedFit(_Saved):
     exhaustive: StrictInt = 0
     verdicts: SavedVerdicts
     treatment: SavedTreatment | None = None
+    profiles: tuple[SavedProfile, ...] = ()
 
 
 class SavedFile(_Saved):

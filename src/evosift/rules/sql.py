@@ -57,7 +57,8 @@ class _Writer:
         if isinstance(outcome := self.model.outcome, OrderedOutcome):
             return self._by_level(outcome, labels)
         if len(self.totals) == 1:
-            return f"CASE WHEN {self.totals[0]} > 0 THEN {labels[-1]} ELSE {labels[0]} END"
+            cut = self.dialect.number(self.model.outcome.cut)
+            return f"CASE WHEN {self.totals[0]} > {cut} THEN {labels[-1]} ELSE {labels[0]} END"
         arms = [f"WHEN {total} THEN {label}" for total, label in zip(self.totals[:-1], labels, strict=False)]
         return "\n".join([f"CASE {self._greatest(self.totals)}", *arms, f"ELSE {labels[-1]} END"])
 
@@ -111,7 +112,8 @@ class _Writer:
             for kind, cases in groupby(term.cases, type):
                 lines = [self._line(case, number(case.points[place])) for case in cases]
                 parts += ["CASE " + "\n         ".join(lines) + " ELSE 0 END"] if kind is Case else lines
-        return "(\n    " + "\n  + ".join(parts) + "\n)"
+        points, scale = "(\n    " + "\n  + ".join(parts) + "\n)", self.model.scale
+        return points if scale is None else f"({number(scale.offset)} + {number(scale.per_point)} * {points})"
 
     def _line(self, case: Case | Slope, points: str) -> str:
         if isinstance(case, Case):

@@ -14,13 +14,18 @@ def verdict_table(fit: Fit, variants: Sequence[Hashable] | None = None) -> pd.Da
     stand_ins: dict[Hashable, list[Hashable]] = {name: [] for name in model.features}
     for name, other, _ in weighed.stand_ins:
         stand_ins.get(name, []).append(other)
+    # A score may leave out a column of the full model, whose effects it still carries.
+    in_full: dict[str, list[Hashable]] = {"established": [], "tentative": [], "covariate": []}
+    for effect in (model.scale and fit.front[fit.chosen].effects) or ():
+        in_full[effect.standing] += [name for name in effect.features if name not in covariates]
     # A later entry overrules an earlier one.
     verdicts = {
         **dict.fromkeys(weighed.columns, "no evidence"),
         **dict.fromkeys((other for others in stand_ins.values() for other in others), "stand-in"),
         **dict.fromkeys([column.name for column in model.columns] + covariates, "covariate"),
-        **dict.fromkeys(model.features, "tentative"),
+        **dict.fromkeys([*model.features, *in_full["tentative"]], "tentative"),
         **dict.fromkeys(model.established, "established"),
+        **dict.fromkeys(in_full["established"], "established"),
     }
     names = list(fit.inputs) or list(dict.fromkeys([*(variants or ()), *verdicts]))
     evidence, p_values = (

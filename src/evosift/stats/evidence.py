@@ -66,3 +66,8 @@ def log_chi2_tail(statistics: np.ndarray, freedoms: np.ndarray) -> np.ndarray:
     shape, x = freedoms[far] / 2, statistics[far] / 2
     log_p[far] = shape * np.log(x) - x - gammaln(shape) - np.log(x + 1 - shape)
     return log_p
+
+
+def corrected_p_value(bits: float) -> float:
+    """Evidence as a p-value that is corrected for the search."""
+    return float(2.0 ** -min(max(bits, 0.0), 1000.0))

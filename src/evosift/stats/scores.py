@@ -137,6 +137,11 @@ def wilson(value: float, influence: np.ndarray, folds: Folds, trials_if_perfect:
     return Estimate(value, min(max(low, 0.0), value), max(min(high, 1.0), value))
 
 
+def symmetric(value: float, influence: np.ndarray, folds: Folds) -> Estimate:
+    reach = _quantile(folds) * _variance(influence, folds) ** 0.5
+    return Estimate(value, value - reach, value + reach)
+
+
 def _positive(value: float, influence: np.ndarray, folds: Folds) -> Estimate:
     """An interval that is symmetric on the log scale, as losses are skewed."""
     factor = np.exp(_quantile(folds) * _variance(influence, folds) ** 0.5 / value) if value > 0 else 1.0

@@ -94,9 +94,13 @@ def tabulate(model: Model, table: Table, outcome: Outcome, weights: np.ndarray |
     return Cells(measure, outcome.is_rate, tuple(axis for axis, _ in splits), *tallies)
 
 
+def is_joint(term: Term) -> bool:
+    return term.standing == "established" and len(term.features) > 1
+
+
 def _leading_terms(model: Model) -> list[Term]:
-    """The strongest term; if that has one column, with the next that adds one or two more."""
-    first, *others = sorted(model.findings, key=lambda term: -term.evidence)
+    """The strongest proven term of several columns; or else the strongest, with the next that adds any."""
+    first, *others = sorted(model.findings, key=lambda term: (not is_joint(term), -term.evidence))
     if len(first.features) > 1:
         return [first]
     return [first, *[term for term in others if 2 <= len({*first.features, *term.features}) <= 3][:1]]

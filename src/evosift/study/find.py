@@ -20,6 +20,7 @@ from evosift.estimators.rule_models import RuleModel, rule_estimator
 from evosift.outcomes.base import Label
 from evosift.outcomes.kinds import Task, settled_task
 from evosift.stats.folds import Folds
+from evosift.study.baseline_table import describe_rows
 from evosift.study.cells import tabulate
 from evosift.study.effect_curves import trace_effects
 from evosift.study.finding import Finding
@@ -48,6 +49,7 @@ def find(
     event: Any = None,
     exposure: Any = None,
     levels: Sequence[Hashable] | None = None,
+    points: bool = False,
     max_conditions: int = 10,
     effort: float = 1.0,
     max_time: float | None = None,
@@ -83,7 +85,7 @@ def find(
         What each count was counted over, such as years at risk; or its column in X.
     levels
         The outcome's values in order, the lowest first.
-    max_conditions, effort, checkpoint, n_jobs
+    points, max_conditions, effort, checkpoint, n_jobs
         As for `RuleClassifier`. Only the fit on all rows is checkpointed.
     max_time
         Seconds for all the searches together, shared evenly among them.
@@ -113,8 +115,9 @@ def find(
     )
     dataset = check_kind(dataset, y, task, [use] if isinstance(use, str) else use)
     outcome, folds = dataset.outcome, dataset.folds(random_state)
-    binned = Binned.from_table(dataset.table) if dataset.source.variants is None else None
-    suspects = [] if binned is None else find_giveaways(binned, outcome, folds)
+    suspects = (
+        [] if dataset.source.variants else find_giveaways(Binned.from_table(dataset.table), outcome, folds)
+    )
     suspects = [suspect for suspect in suspects if suspect.column not in dataset.covariates]
     fits = (len(folds) + 1) * (2 if 0 < len(suspects) < dataset.searched_columns else 1)
     done = itertools.count(1)
@@ -126,6 +129,7 @@ def find(
             "covariates": list(dataset.covariates),
             **({"treatment": treatment, "control": dataset.arms.labels[0]} if dataset.arms else {}),
             "max_conditions": max_conditions,
+            **({"points": points} if points else {}),
             "effort": effort,
             "max_time": max_time,
         },
@@ -134,7 +138,7 @@ def find(
         advance=lambda: progress(next(done), fits) if progress else None,
         scanned=lambda tested, tests: progress(tested, tests * fits) if progress else None,
     )
-    finding = study.run(dataset, binned, checkpoint)
+    finding = study.run(dataset, checkpoint)
     return study.add_giveaways(finding, dataset, suspects) if suspects and finding.features else finding
 
 
@@ -148,13 +152,14 @@ class _Study:
     scanned: Callable[[int, int], None]
     """Progress within the first fit, if it scans genotypes."""
 
-    def run(self, dataset: Dataset, binned: Binned | None, checkpoint: str | Path | None) -> Finding:
+    def run(self, dataset: Dataset, checkpoint: str | Path | None) -> Finding:
         estimator = rule_estimator(
             dataset.outcome,
             max_conditions=self.settings["max_conditions"],
             covariates=list(dataset.covariates) or None,
             treatment=self.settings.get("treatment"),
             control=self.settings.get("control"),
+            points=self.settings.get("points", False),
             effort=self.settings["effort"],
             max_time=self.seconds_each,
             checkpoint=checkpoint,
@@ -165,10 +170,7 @@ class _Study:
         # An interruption from here on still leaves the model.
         with suppress(KeyboardInterrupt):
             if not estimator.interrupted_:
-                codes = None if binned is None else binned.codes
-                held_out = validate(
-                    estimator, dataset, codes, self.folds, self.settings["seed"], self.advance
-                )
+                held_out = validate(estimator, dataset, self.folds, self.settings["seed"], self.advance)
                 check = check_gains(estimator.fit_, dataset, held_out.gains)
                 return replace(self._describe(estimator, dataset), held_out=held_out, gain_check=check)
         return replace(self._describe(estimator, dataset), interrupted=True)
@@ -179,7 +181,7 @@ class _Study:
         if finding.interrupted or not rest.searched_columns:
             return finding
         try:
-            second = self.run(rest, Binned.from_table(rest.table), checkpoint=None)
+            second = self.run(rest, checkpoint=None)
         except KeyboardInterrupt:
             return replace(finding, interrupted=True)
         return replace(finding, without_giveaways=second, interrupted=second.interrupted)
@@ -194,11 +196,13 @@ class _Study:
         finding = Finding(
             estimator, outcome, weights, groups, columns, dataset.left_out, notes, self.settings
         )
-        finding = replace(finding, curves=trace_effects(model, Sample.of(dataset, model.columns)))
+        full = finding.full_model
+        curves = trace_effects(full, Sample.of(dataset, full.columns))
+        finding = replace(finding, curves=curves, table_one=describe_rows(dataset, full))
         if model.features:
-            table = dataset.source.read(model.columns)
-            cells = tabulate(model, table, outcome, weights)
-            return replace(finding, cells=cells, shapes=trace_shapes(model, table))
+            table = dataset.source.read(full.columns)
+            cells = tabulate(full, table, outcome, weights)
+            return replace(finding, cells=cells, shapes=trace_shapes(full, table))
         if estimator.fit_.partial or not columns:
             # A search that was cut short could have missed an effect of any size.
             return finding

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,8 @@ from evosift.outcomes.base import Outcome
 from evosift.rules.model import Case, Effect, Fit, Model, Slope
 from evosift.rules.printing import format_case, format_formula, format_model, format_rule
 from evosift.rules.verdicts import verdict_table
-from evosift.stats.evidence import THRESHOLD
+from evosift.stats.evidence import THRESHOLD, corrected_p_value
+from evosift.study.baseline_table import TableOne
 from evosift.study.cells import Cells
 from evosift.study.effect_curves import EffectCurve
 from evosift.study.gains import GainCheck
@@ -19,6 +21,7 @@ from evosift.study.giveaways import Giveaway
 from evosift.study.power import Detectable
 from evosift.study.records import json_safe, score_record
 from evosift.study.shapes import Shape
+from evosift.study.tested import Tested
 from evosift.study.validation import HeldOut
 from evosift.version import __version__
 
@@ -41,6 +44,7 @@ class Finding:
     cells: Cells | None = None
     shapes: tuple[Shape, ...] = ()
     curves: tuple[EffectCurve, ...] = ()
+    table_one: TableOne | None = None
     detectable: tuple[Detectable, ...] = ()
     held_out: HeldOut | None = None
     """None only after an interruption."""
@@ -52,6 +56,17 @@ class Finding:
     @property
     def fit(self) -> Fit:
         return self.estimator.fit_
+
+    @property
+    def full_model(self) -> Model:
+        """The model whose effects are given: the printed one, unless that is a bedside score."""
+        return self.estimator._full_model or self.fit.model
+
+    @cached_property
+    def tested(self) -> Tested | None:
+        if self.held_out is None:
+            return None
+        return Tested(self.outcome, self.held_out.predictions, self.held_out.folds, self.weights)
 
     @property
     def features(self) -> list[Hashable]:
@@ -111,16 +126,19 @@ def _record(finding: Finding) -> dict[str, Any]:
             "established": finding.established,
             "rule": finding.rule,
             "evidence": finding.evidence,
+            "p_value": corrected_p_value(finding.evidence),
             "threshold": THRESHOLD,
             "rows": finding.rows,
             "groups": finding.groups,
             "columns": finding.columns,
             "partial": finding.partial,
             "terms": _terms(fit.model),
+            "score": fit.model.scale and asdict(fit.model.scale),
             "effects": [asdict(effect) for effect in finding.effects],
             "treatment": fit.treatment and asdict(fit.treatment) | {"held_out": check and asdict(check)},
             "verdicts": verdict_table(fit).reset_index().to_dict("records"),
             "held_out": held_out and _held_out(held_out),
+            "decisions": finding.tested and finding.tested.decision_records(),
             "stability": held_out and held_out.chosen,
             "stand_ins": finding.stand_ins,
             "unproven": fit.unproven,
@@ -174,6 +192,8 @@ def _held_out(held_out: HeldOut) -> dict[str, Any]:
         "folds": len(held_out.folds),
         **score_record(held_out.model),
         "base_rate": score_record(held_out.base_rate),
+        "full_model": held_out.full_model and score_record(held_out.full_model),
         "covariates": held_out.covariates and score_record(held_out.covariates),
         "all_columns": held_out.all_columns and score_record(held_out.all_columns),
+        "regression": held_out.regression and score_record(held_out.regression),
     }

@@ -37,11 +37,11 @@ def study_dataset(
     """Check the input, and leave out rows with no outcome and columns that cannot be used."""
     y = as_series(y)
     known = int(y.notna().sum())
-    _require_rows(known if counts is None else FEWEST_ROWS * known)
+    require_rows(known if counts is None else FEWEST_ROWS * known)
     given = Dataset.checked(
         X, y, groups, weights, task=task, covariates=covariates, counts=counts, skip_gaps=True
     ).with_treatment(treatment, control)
-    _require_rows(len(given))
+    require_rows(len(given))
     use, only = ([names] if isinstance(names, str) else list(names) for names in (use, only))
     if (use or only) and given.source.variants is not None:
         raise InputError("`use=` and `only=` name the columns of a table, not variants")
@@ -72,7 +72,7 @@ def study_dataset(
     return dataset
 
 
-def _require_rows(known: int) -> None:
+def require_rows(known: int) -> None:
     if known < FEWEST_ROWS:
         raise InputError(f"too few rows: {known} have an outcome, and at least {FEWEST_ROWS} are needed")
 

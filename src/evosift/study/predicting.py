@@ -13,7 +13,7 @@ from evosift.data.novelty import remarks
 from evosift.data.table import UNSEEN, Table, source_of
 from evosift.errors import InputError
 from evosift.io.cells.notation import Expected
-from evosift.io.formats.tables import open_table
+from evosift.io.formats.tables import OpenTable, open_table
 from evosift.io.names import find_columns, name_key, refuse_repeated
 from evosift.io.records import is_redcap_export
 from evosift.io.settings import ReadOptions
@@ -32,27 +32,37 @@ def predict_table(model: Model, path: str | os.PathLike[str], settings: ReadOpti
 
     So any error comes before any output, and no row is read differently for being in another chunk.
     """
-    wanted = [str(choice.question if (choice := one.notation.choice) else one.name) for one in model.columns]
-    with open_table(path, settings, list(dict.fromkeys(wanted))) as table:
-        sources = _sources(model, table.names)
-        names = list(map(str, sources))
-        places = find_columns(names, table.names)
-        if len(set(places)) < len(places):
-            raise InputError(f"the model needs each of {listed(names)}, but the file has one column for two")
-        for place in places:
-            refuse_repeated(table.names[place], table.repeated)
-        # With no other column, a row's place is all that identifies it, so even an empty one is kept.
-        table.keeps_empty_rows = len(places) == len(table.names)
-        needed = table.read(places, dict(zip(places, sources.values(), strict=True)))
-        needed.columns = pd.Index(list(sources), dtype="O", tupleize_cols=False)
-        if is_redcap_export(table.names) and len(places) > 1 and not needed.notna().all(axis=1).any():
-            raise InputError(f"no row has all of {listed(names)}; join the rows of each REDCap record first")
+    with open_table(path, settings, needed_names(model)) as table:
+        needed = read_needed(model, table)
         predictions, notes = _predict(model, needed)
         renamed = _make_room(table.names, predictions.columns)
         notes += [
             f"The file's own column {quoted(old)} is now {quoted(new)}." for old, new in renamed.items()
         ]
         yield Predicted(_beside(table.written(), predictions, renamed), needed.attrs["notes"] + notes)
+
+
+def needed_names(model: Model) -> list[str]:
+    wanted = (choice.question if (choice := one.notation.choice) else one.name for one in model.columns)
+    return list(dict.fromkeys(map(str, wanted)))
+
+
+def read_needed(model: Model, table: OpenTable) -> pd.DataFrame:
+    """The model's columns, read as they were in training."""
+    sources = _sources(model, table.names)
+    names = list(map(str, sources))
+    places = find_columns(names, table.names)
+    if len(set(places)) < len(places):
+        raise InputError(f"the model needs each of {listed(names)}, but the file has one column for two")
+    for place in places:
+        refuse_repeated(table.names[place], table.repeated)
+    # With no other column, a row's place is all that identifies it, so even an empty one is kept.
+    table.keeps_empty_rows = len(places) == len(table.names)
+    needed = table.read(places, dict(zip(places, sources.values(), strict=True)))
+    needed.columns = pd.Index(list(sources), dtype="O", tupleize_cols=False)
+    if is_redcap_export(table.names) and len(places) > 1 and not needed.notna().all(axis=1).any():
+        raise InputError(f"no row has all of {listed(names)}; join the rows of each REDCap record first")
+    return needed
 
 
 def predict_genotypes(model: Model, path: Path, pheno: Path | None) -> Predicted:
@@ -85,7 +95,10 @@ def _sources(model: Model, names: list[str]) -> dict[Hashable, Expected]:
 
 def _predict(model: Model, frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     table = Table.matching(frame, model.columns)
-    return pd.DataFrame(model.outcome.output_columns(model.scores(table))), _account(table, frame)
+    outputs = model.outcome.output_columns(model.scores(table))
+    if model.scale:
+        outputs["score"] = model.points(table)[:, 0].astype(int)
+    return pd.DataFrame(outputs), _account(table, frame)
 
 
 def _account(table: Table, frame: pd.DataFrame) -> list[str]:

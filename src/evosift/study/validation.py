@@ -1,4 +1,4 @@
-"""Repeating a rule search in outer folds, beside a guess and a forest on all columns."""
+"""Repeating a rule search in outer folds, beside a guess and two models on all columns."""
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
@@ -14,9 +14,7 @@ from evosift.stats.folds import Folds, Split
 from evosift.stats.scores import Scores
 from evosift.study.gains import GAINS, predicted_gains
 from evosift.study.outer_loop import FoldResult, run_folds
-
-TREES = 50
-_MOST_ROWS_A_TREE = 4_000
+from evosift.study.rivals import Rivals
 
 
 @dataclass(frozen=True)
@@ -25,10 +23,14 @@ class HeldOut:
 
     model: Scores
     base_rate: Scores
+    full_model: Scores | None
+    """If the model is a bedside score: the one with slopes, from which it was made."""
     covariates: Scores | None
     """The covariates alone, if there are any."""
     all_columns: Scores | None
-    """A random forest on all columns; None for genotypes."""
+    """Boosted trees on all columns; None for genotypes."""
+    regression: Scores | None
+    """An elastic net on all columns; None for genotypes."""
     chosen: dict[Hashable, int]
     """In how many folds each column was chosen, most often first."""
     error_by_size: dict[int, float]
@@ -46,7 +48,7 @@ class HeldOut:
 class _Job:
     estimator: Any
     dataset: Dataset
-    codes: np.ndarray | None
+    rivals: Rivals | None
     sizes: list[int]
     seed: int
     insist: bool
@@ -58,23 +60,23 @@ class _Job:
 def validate(
     fitted: Any,
     dataset: Dataset,
-    codes: np.ndarray | None,
     folds: Folds,
     seed: int,
     advance: Callable[[], None],
 ) -> HeldOut:
-    """Refit a copy of `fitted` in each fold. `codes` are the binned columns that the forest sees.
+    """Refit a copy of `fitted` in each fold.
 
     If its tentative terms leave the model worse held out than the covariates alone, `fitted` loses them.
     """
     workers_each = -(-count_workers(fitted.n_jobs) // len(folds))
     estimator = clone(fitted).set_params(checkpoint=None, n_jobs=workers_each)
     model, sizes = fitted.fit_.model, [candidate.size for candidate in fitted.fit_.front]
+    rivals = Rivals.for_table(dataset.table) if dataset.source.variants is None else None
     has_modifier = bool(fitted.fit_.treatment and fitted.fit_.treatment.modifiers)
     job = _Job(
         estimator,
         dataset,
-        codes,
+        rivals,
         sizes,
         seed,
         model.features != model.established,
@@ -95,8 +97,10 @@ def validate(
     return HeldOut(
         model=scores["model"],
         base_rate=scores["base rate"],
+        full_model=scores["full model"] if model.scale else None,
         covariates=scores["covariates"] if dataset.covariates else None,
-        all_columns=scores.get("all columns"),
+        all_columns=scores.get("trees"),
+        regression=scores.get("regression"),
         chosen=results.chosen,
         error_by_size={size: outcome.error(predictions[size], weights) for size in job.sizes},
         folds=folds,
@@ -110,9 +114,9 @@ def _run_fold(job: _Job, fold: tuple[int, Split]) -> FoldResult:
     (train, test), dataset = fold[1], job.dataset
     training = dataset.take(train)
     guess = training.outcome.guess(training.row_weights)
-    keys: list[str | int] = ["model", "proven", "base rate", "covariates", *job.sizes]
+    keys: list[str | int] = ["model", "proven", "full model", "base rate", "covariates", *job.sizes]
     predictions = dict.fromkeys(
-        keys if job.codes is None else [*keys, "all columns"],
+        keys if job.rivals is None else [*keys, "regression", "trees"],
         np.broadcast_to(guess, (len(test), *guess.shape)),
     )
     if not np.ptp(training.outcome.values):
@@ -125,25 +129,19 @@ def _run_fold(job: _Job, fold: tuple[int, Split]) -> FoldResult:
     if estimator.interrupted_:
         raise KeyboardInterrupt
     fit = estimator.fit_
-    columns = dict.fromkeys(column for candidate in fit.front for column in candidate.model.columns)
+    models = [*(candidate.model for candidate in fit.front), estimator._full_model or fit.model]
+    columns = dict.fromkeys(column for model in models for column in model.columns)
     table = dataset.source.take(test).read(list(columns))
-    models = [candidate.model for candidate in fit.front]
-    by_size = [dataset.outcome.aligned(model.predictions(table), model.outcome, guess) for model in models]
+    *by_size, predictions["full model"] = [
+        dataset.outcome.aligned(model.predictions(table), model.outcome, guess) for model in models
+    ]
     predictions |= {"model": by_size[fit.chosen], "covariates": by_size[0]}
     predictions["proven"] = by_size[fit.front.index(_proven(fit))]
     gains = {GAINS: predicted_gains(fit.model, dataset, test)} if job.has_modifier else {}
     for size in job.sizes:
         predictions[size] = by_size[max(sum(candidate.size <= size for candidate in fit.front) - 1, 0)]
-    if job.codes is not None:
-        # Trees see only the order of values, so bin numbers serve, and they have no gaps or infinities.
-        predictions["all columns"] = training.outcome.forest(
-            job.codes[:, train].T,
-            training.row_weights,
-            job.codes[:, test].T,
-            TREES,
-            max_samples=min(len(train), _MOST_ROWS_A_TREE),
-            random_state=job.seed % 2**32,
-        )
+    if job.rivals is not None:
+        predictions.update(job.rivals.predict(dataset, fold[1], job.seed).items())
     return FoldResult(fit.model.features, {**predictions, **gains}, partial=fit.partial)
 
 

@@ -7,10 +7,11 @@ from cyclopts import Parameter, validators
 
 from evosift.cli.flags import with_flags
 from evosift.cli.options import DEFAULT_READING, File, Group, Ignore, Jobs, Json, Reading, Seed, Target
-from evosift.cli.outputs import DEFAULT_FOLDER, as_json, check_outputs, write_outputs
+from evosift.cli.outputs import DEFAULT_FOLDER, as_json, check_outputs
 from evosift.cli.terminal import progress_bar, show, tell
 
 if TYPE_CHECKING:
+    from evosift.io.writing import write_files
     from evosift.study.comparison import Comparison
 
 
@@ -74,7 +75,7 @@ def compare(
             products=products,
         )
     record = as_json(result.to_dict())
-    write_outputs(out, {"result.json": record, "report.html": render_report(result, file.name, with_flags)})
+    write_files(out, {"result.json": record, "report.html": render_report(result, file.name, with_flags)})
     for note in result.notes:
         tell(note)
     show(record.rstrip() if json else _as_text(result))

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from evosift.cli.options import Jobs, Json, Seed
-from evosift.cli.outputs import check_outputs
 from evosift.cli.terminal import progress_bar, show, tell
 
 NOISE = 0.2
@@ -17,12 +16,12 @@ def demo(*, out: Path | None = None, seed: Seed = 0, jobs: Jobs = -1, json: Json
     out
         Also write report.html, result.json and model.json in this folder.
     """
-    from evosift.cli.finding_output import FILES, deliver
+    from evosift.cli.finding_output import check_folder, deliver
     from evosift.simulate import make_problem
     from evosift.study.find import find
 
     if out is not None:
-        check_outputs(out, FILES, [])
+        check_folder(out, [])
     problem = make_problem(noise=NOISE, random_state=seed)
     rows, columns = problem.X.shape
     say = tell if json else show

@@ -28,7 +28,7 @@ from evosift.cli.options import (
     Use,
 )
 from evosift.cli.outcome_options import DEFAULT_KIND, OutcomeKind
-from evosift.cli.outputs import DEFAULT_FOLDER, check_outputs
+from evosift.cli.outputs import DEFAULT_FOLDER
 from evosift.cli.terminal import progress_bar
 from evosift.errors import InputError
 from evosift.files import check_writable
@@ -49,6 +49,7 @@ def find(
     weight: str | None = None,
     counts: str | None = None,
     kind: OutcomeKind = DEFAULT_KIND,
+    points: bool = False,
     max_conditions: Annotated[int, Parameter(validator=validators.Number(gt=0, lte=200))] = 10,
     effort: Annotated[float, Parameter(validator=validators.Number(gt=0, lte=10_000))] = 1.0,
     max_time: Annotated[float | None, POSITIVE] = None,
@@ -75,6 +76,8 @@ def find(
         The column that holds sampling weights.
     counts
         The column that says how many people each row stands for.
+    points
+        Give a bedside score: yes/no lines with whole points from -5 to 5, and the risk for each sum.
     max_conditions
         The most conditions that the model may have.
     effort
@@ -82,15 +85,15 @@ def find(
     max_time
         Seconds for all the searches together. The result is the best so far, marked as partial.
     out
-        The folder for report.html, result.json and model.json.
+        The folder for report.html, result.json, model.json, and the tables and figures.
     """
-    from evosift.cli.finding_output import FILES, deliver
+    from evosift.cli.finding_output import FILES, check_folder, deliver
     from evosift.io.genotype_files import is_genotype_file
     from evosift.parallel import cluster
     from evosift.study.find import find as study
 
     inputs = genotypes.inputs(file)
-    check_outputs(out, FILES, inputs)
+    check_folder(out, inputs)
     if checkpoint is not None:
         check_writable(checkpoint, inputs)
         if checkpoint.resolve() in [path.resolve() for path in (out, *(out / name for name in FILES))]:
@@ -120,6 +123,7 @@ def find(
                 **data,
                 **kind.arguments(),
                 control=control,
+                points=points,
                 max_conditions=max_conditions,
                 effort=effort,
                 max_time=max_time,

@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from evosift.cli.options import DEFAULT_READING, At, File, ModelFile, Out, Reading, Size
+from evosift.cli.options import DEFAULT_READING, At, File, ModelFile, Out, Reading, Size, Threshold
 from evosift.cli.terminal import tell
 
 
@@ -12,6 +12,7 @@ def predict(
     out: Out = None,
     size: Size = None,
     at: At = None,
+    threshold: Threshold = None,
     pheno: Path | None = None,
     reading: Reading = DEFAULT_READING,
 ) -> None:
@@ -40,7 +41,7 @@ def predict(
         raise InputError("--pheno goes with a PLINK or VCF file")
     if out:
         check_writable(out, [model, model / "model.json", *source_files(file), pheno or file])
-    chosen = pick_model(load_fit(model), size).at(at)
+    chosen = pick_model(load_fit(model), size).at(at).deciding_at(threshold)
     with (
         nullcontext(predict_genotypes(chosen, file, pheno))
         if has_genotypes

@@ -18,10 +18,10 @@ from evosift.cli.options import (
     Target,
     Task,
 )
-from evosift.cli.outputs import DEFAULT_FOLDER, as_json, check_outputs, write_outputs
+from evosift.cli.outputs import DEFAULT_FOLDER, as_json, check_outputs
 from evosift.cli.terminal import progress_bar, show, tell
 
-_FILES = ("report.html", "result.json")
+_FILES = ("report.html", "result.json", "selected.csv")
 
 
 def select(
@@ -61,15 +61,18 @@ def select(
     max_time
         Seconds for all the searches together. The result is the best so far.
     out
-        The folder for report.html and result.json.
+        The folder for report.html, result.json and selected.csv, which has only the selected columns.
     """
     from evosift.cli.selection_summary import summarise
+    from evosift.io.names import find_columns
     from evosift.io.reading import split_table
+    from evosift.io.writing import write_files
     from evosift.report.page import render_report
     from evosift.study.selection import select_columns
 
     check_outputs(out, _FILES, [file])
-    X, y, groups = split_table(reading.read(file, target, ignore, group), target, group, ignore)
+    frame = reading.read(file, target, ignore, group)
+    X, y, groups = split_table(frame, target, group, ignore)
     with progress_bar("Selecting") as progress:
         selection = select_columns(
             X,
@@ -88,8 +91,9 @@ def select(
         )
     selection = replace(selection, settings={**selection.settings, "group": group, "ignore": list(ignore)})
     result = as_json(selection.to_dict())
-    write_outputs(
-        out, dict(zip(_FILES, (render_report(selection, file.name, with_flags), result), strict=True))
-    )
+    roles = frame.columns[find_columns([target] if group is None else [target, group], list(frame.columns))]
+    reduced = frame.loc[:, frame.columns.isin([*selection.features, *roles])]
+    page = render_report(selection, file.name, with_flags)
+    write_files(out, dict(zip(_FILES, (page, result, reduced), strict=True)))
     show(result.rstrip() if json else summarise(selection))
     tell(f"\nWrote {', '.join(_FILES)} in {out}")

@@ -1,0 +1,109 @@
+"""The comparison models of `find`, beside scikit-learn's on the same folds, and what they cost."""
+
+import argparse
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+from sklearn import ensemble, linear_model
+from sklearn.model_selection import cross_val_predict
+
+import evosift
+from benchmarks.common import publish, timed
+from benchmarks.public_tables import in_half, load_tables
+from evosift.data.dataset import Dataset
+from evosift.study.rivals import Rivals
+
+PAGE = "benchmarks/reporting.md"
+SHAPES = [(600, 25), (6_000, 80), (250, 2_500), (30_000, 24)]
+
+
+def peers(is_number):
+    if is_number:
+        return {
+            "ElasticNetCV": linear_model.ElasticNetCV(cv=3, alphas=20),
+            "default forest": ensemble.RandomForestRegressor(random_state=0),
+            "HistGradientBoosting": ensemble.HistGradientBoostingRegressor(random_state=0),
+        }
+    return {
+        "LogisticRegressionCV": linear_model.LogisticRegressionCV(5, cv=3, scoring="neg_log_loss"),
+        "default forest": ensemble.RandomForestClassifier(random_state=0),
+        "HistGradientBoosting": ensemble.HistGradientBoostingClassifier(random_state=0),
+    }
+
+
+def rival_predictions(dataset, folds):
+    rivals = Rivals.for_table(dataset.table)
+    parts = [rivals.predict(dataset, split, 0) for split in folds]
+    order = np.argsort(np.concatenate([test for _, test in folds]))
+    return {name: np.concatenate([part[name] for part in parts])[order] for name in parts[0]}
+
+
+def accuracy(data, half, with_peers):
+    rows = []
+    for name, task, X, y, groups in load_tables(data):
+        if not in_half(name, half):
+            continue
+        is_number = task == "regression"
+        dataset = Dataset.checked(X, y, groups, task="number" if is_number else "classes").prepared()
+        folds, outcome = dataset.folds(0), dataset.outcome
+        predictions, seconds = timed(rival_predictions, dataset, folds)
+        for peer, model in peers(is_number).items() if with_peers else ():
+            predictions[peer.replace("ElasticNet", "linear").replace("LogisticRegression", "linear")] = (
+                cross_val_predict(
+                    model,
+                    Rivals.for_table(dataset.table).design.T,
+                    outcome.values,
+                    cv=list(folds),
+                    method="predict" if is_number else "predict_proba",
+                )
+            )
+        leading = {
+            key: next(iter(outcome.score(one, folds, None).values())) for key, one in predictions.items()
+        }
+        rows.append({"table": name, **{key: one.value for key, one in leading.items()}, "seconds": seconds})
+    frame = pd.DataFrame(rows)
+    frame.loc[len(frame)] = ["mean", *frame.iloc[:, 1:].mean()]
+    return frame
+
+
+def speed(repeats):
+    rows = []
+    for size, width in [(200, 5), *SHAPES]:
+        rng = np.random.default_rng(size)
+        X = pd.DataFrame(rng.normal(size=(size, width))).add_prefix("x")
+        y = rng.random(size) < expit(X["x0"] - 0.7 * X["x1"] + X["x2"] * X["x3"])
+        dataset = Dataset.checked(X, y).prepared()
+        forest = ensemble.RandomForestClassifier(random_state=0)
+        jobs = {
+            "find": (evosift.find, X, y),
+            "of which the two models": (rival_predictions, dataset, dataset.folds(0)),
+            "five folds of the default forest": (cross_val_predict, forest, X, y),
+        }
+        seconds = {name: min(timed(*job)[1] for _ in range(repeats)) for name, job in jobs.items()}
+        rows.append({"table": f"{size:,} x {width:,}", **seconds})
+    return pd.DataFrame(rows[1:])
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", choices=["accuracy", "speed"])
+    parser.add_argument("--data", type=Path)
+    parser.add_argument("--half", choices=["tuning", "reported"], default="reported")
+    parser.add_argument("--no-peers", action="store_true")
+    parser.add_argument("--repeats", type=int, default=1)
+    parser.add_argument("--write", action="store_true")
+    options = parser.parse_args()
+    warnings.simplefilter("ignore")
+    table = (
+        speed(options.repeats)
+        if options.part == "speed"
+        else accuracy(options.data, options.half, not options.no_peers)
+    )
+    publish(PAGE, f"rivals-{options.part}", table, options.write)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,69 @@
+"""The inner loops of the comparison models: one tree of a boosted ensemble, and an elastic net's step."""
+
+import numpy as np
+
+from evosift.kernels.jit import kernel
+
+
+@kernel
+def grow_tree(
+    codes: np.ndarray,
+    bins: int,
+    rows: np.ndarray,
+    columns: np.ndarray,
+    gradient: np.ndarray,
+    hessian: np.ndarray,
+    ridge: float,
+    leaves: np.ndarray,
+) -> None:
+    """Split `rows` level by level, on the best of each level's `columns`, and write every row's leaf.
+
+    `codes` is columns by all rows. `gradient` and `hessian` have an entry for each of `rows`.
+    """
+    leaves[:] = 0
+    for level in range(len(columns)):
+        nodes = 1 << level
+        sums = np.zeros((nodes * bins, 2))
+        gains, features, cuts = np.zeros(nodes), np.zeros(nodes, np.int64), np.full(nodes, bins)
+        for column in columns[level]:
+            sums[:] = 0.0
+            for place in range(len(rows)):
+                slot = leaves[rows[place]] * bins + codes[column, rows[place]]
+                sums[slot, 0] += gradient[place]
+                sums[slot, 1] += hessian[place]
+            for node in range(nodes):
+                total, weight, left, left_weight = 0.0, 0.0, 0.0, 0.0
+                for slot in range(node * bins, (node + 1) * bins):
+                    total += sums[slot, 0]
+                    weight += sums[slot, 1]
+                unsplit = total**2 / (weight + ridge)
+                for cut in range(bins - 1):
+                    if sums[node * bins + cut, 1] == 0:
+                        continue
+                    left += sums[node * bins + cut, 0]
+                    left_weight += sums[node * bins + cut, 1]
+                    right = (total - left) ** 2 / (weight - left_weight + ridge)
+                    gain = left**2 / (left_weight + ridge) + right - unsplit
+                    if gain > gains[node]:
+                        gains[node], features[node], cuts[node] = gain, column, cut
+        for row in range(len(leaves)):
+            node = leaves[row]
+            leaves[row] = 2 * node + (codes[features[node], row] > cuts[node])
+
+
+@kernel
+def descend(gram: np.ndarray, gradient: np.ndarray, coefficients: np.ndarray, penalty: float) -> None:
+    """Coordinate descent, in place, on a quadratic loss plus `penalty` times (|b| + b^2 / 2)."""
+    for _ in range(50):
+        largest = 0.0
+        for own in range(len(coefficients)):
+            pull = gradient[own] + gram[own, own] * coefficients[own]
+            shrunk = max(pull - penalty, 0.0) + min(pull + penalty, 0.0)
+            step = shrunk / (gram[own, own] + penalty) - coefficients[own]
+            if step != 0:
+                coefficients[own] += step
+                largest = max(largest, step**2 * gram[own, own])
+                for other in range(len(coefficients)):
+                    gradient[other] -= step * gram[own, other]
+        if largest < 1e-3:
+            break
