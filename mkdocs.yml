@@ -21,6 +21,7 @@ nav:
       - imaging.md
   - Guides:
       - results.md
+      - outcomes.md
       - trials.md
       - files.md
       - using.md
@@ -39,6 +40,7 @@ nav:
       - benchmarks/overview.md
       - benchmarks/ordinary.md
       - benchmarks/designs.md
+      - benchmarks/kinds.md
       - benchmarks/effects.md
       - benchmarks/reporting.md
       - benchmarks/rules.md

@@ -124,7 +124,7 @@ def false_findings(options):
 
 
 def hidden_rules(options):
-    rows, problems = [], options.runs // 2
+    rows, problems = [], options.runs
     for kind in options.kinds:
         draw = {"survival": censored, "count": exposed, "ordered": graded}[kind]
         ratio, exact = 5.0 if kind == "ordered" else 2.5, np.zeros(2)
@@ -142,7 +142,7 @@ def hidden_rules(options):
 
 def scans(options):
     """300 variants in 2,000 people. Two variants and a covariate have strong effects of their own."""
-    rows, runs = [], options.runs // 2
+    rows, runs = [], options.runs
     for kind in options.kinds:
         draw, found = {"survival": censored, "count": exposed, "ordered": graded}[kind], np.zeros(2)
         for run, has_pair in np.ndindex(runs, 2):
@@ -169,7 +169,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--kinds", nargs="+", default=list(DESIGNS))
-    parser.add_argument("--runs", type=int, default=200)
+    parser.add_argument("--runs", type=int, default=100)
     parser.add_argument("--seed", type=int, default=1601)
     parser.add_argument("--write", action="store_true")
     options = parser.parse_args()

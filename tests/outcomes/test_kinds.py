@@ -7,6 +7,7 @@ from contextlib import closing
 import duckdb
 import numpy as np
 import pandas as pd
+import pyreadstat
 import pytest
 from sklearn.metrics import log_loss
 from sklearn.model_selection import cross_val_score
@@ -200,6 +201,19 @@ def test_the_term_that_breaks_proportional_hazards_is_named():
     draws = np.random.default_rng(1).exponential(np.exp(-0.05 * (X["age"] - 60) - (power > 1)))
     notes = " ".join(RuleSurvival(random_state=0).fit(X, np.c_[np.ones(1000), draws**power]).fit_.notes)
     assert "not proportional for smokes" in notes and "for age" not in notes
+
+
+@pytest.mark.parametrize("labels", [dict(enumerate(LEVELS)), {0: "none", 3: "awful"}, {}])
+def test_an_ordinal_spss_variable_is_ordered(labels, cli, tmp_path):
+    X, _, outcomes = cohort(150)
+    frame, path = X.assign(pain=outcomes["ordered"]["pain"].cat.codes * 1.0), tmp_path / "pain.sav"
+    about = {"variable_value_labels": {"pain": labels}, "variable_measure": {"pain": "ordinal"}}
+    pyreadstat.write_sav(frame, str(path), **about)
+    result = json.loads(
+        cli("find", path, "--target", "pain", "--json", "--out", tmp_path / "out", "--jobs", 1).out
+    )
+    assert result["settings"]["task"] == "ordered"
+    assert result["classes"] == (LEVELS if len(labels) == 4 else [0, 1, 2, 3])
 
 
 def test_the_term_that_breaks_proportional_odds_is_named():

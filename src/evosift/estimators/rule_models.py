@@ -117,22 +117,23 @@ class _RuleModel(BaseEstimator):
         counts: Any = None,
         event: Any = None,
         exposure: Any = None,
+        levels: Sequence[Hashable] | None = None,
         progress: Progress | None = None,
     ) -> Self:
         """Search X, as it is, for a model of y. Rows are paired by position.
 
         Rows with the same value in `groups`, such as one patient's visits, are not taken to be independent.
         `counts` says how many people each row stands for.
-        `event` is the status that means the event, and `exposure` what each count was counted over.
+        `event`, `exposure` and `levels` are for times, counts and ordered classes, as in `find`.
         A scan of packed genotypes, which can be long, calls `progress(done, total)`.
         """
         check_parameters(self)
         _check_shape(X)
-        X, y = state_outcome(X, self._checked_outcome(y), event=event, exposure=exposure)
+        X, y = state_outcome(X, self._checked_outcome(y), event=event, exposure=exposure, levels=levels)
         task = settled_task(y, self.task, usual=self._tasks[0])
         if task not in self._tasks:
-            if exposure is not None:
-                raise InputError("`exposure=` is for a RuleRegressor's counts")
+            if exposure is not None or levels is not None:
+                raise InputError("`exposure=` is for a RuleRegressor, and `levels=` for a RuleClassifier")
             task = self._tasks[0]
         dataset = Dataset.checked(
             X, y, groups, sample_weight, task=task, covariates=self.covariates, counts=counts

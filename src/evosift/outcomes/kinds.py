@@ -93,6 +93,10 @@ def as_series(y: Any, name: str = "y") -> pd.Series:
     if cells.ndim != 1 and cells.shape[1:] != (1,):
         raise InputError(f"the outcome must be one column, not shape {cells.shape}")
     series = pd.Series(cells[:, 0] if cells.ndim == 2 else cells)
+    # A scale whose points lack labels is read as numbers, though its file calls it ordinal.
+    is_scale = own in getattr(y, "attrs", {}).get("ordinal", ()) and types.is_numeric_dtype(series)
+    if is_scale and 2 < series.nunique() <= MOST_CLASS_CODES:
+        series = series.astype(pd.CategoricalDtype(ordered=True))
     return series.reset_index(drop=True).infer_objects().rename(name if own in (None, "") else own)
 
 

@@ -150,7 +150,7 @@ class OrderedOutcome(ClassOutcome):
     def score(self, predictions: np.ndarray, folds: Folds, weights: np.ndarray | None) -> Scores:
         ones = np.ones(len(self.values))
         rows = Censored(-self.values, ones > 0, ones if weights is None else weights)
-        concordance = rows.concordance((predictions @ np.arange(len(self.classes))).round(12), folds)
+        concordance = rows.concordance(predictions @ np.arange(len(self.classes)), folds)
         scores = score_classes(self.values, predictions, folds, weights)
         scores.pop("auc", None)
         return {**({"concordance": concordance} if concordance else {}), **scores}

@@ -54,7 +54,7 @@ class Censored:
         for _, rows in folds:
             # A row that is censored at the time of an event outlived it.
             ends = 2 * np.unique(self.times[rows], return_inverse=True)[1] + ~self.events[rows]
-            ranks = np.unique(risks[rows], return_inverse=True)[1]
+            ranks = np.unique(risks[rows].round(10), return_inverse=True)[1]
             for own, others, keys, order in (
                 (leading[rows], parts[rows], ends, ranks),
                 (parts[rows], leading[rows], ends.max() - ends, ranks.max() - ranks),

@@ -41,7 +41,7 @@ class OpenTable(ABC):
         self.notations = interpreter.notations
         """How each column that has been read was written."""
         self._unnamed = {place for place, cell in enumerate(header) if not cell.strip()}
-        self._interpreter = interpreter
+        self._interpreter, self._ordinal = interpreter, list[str]()
 
     @abstractmethod
     def written(self) -> Iterator[pd.DataFrame]:
@@ -77,6 +77,8 @@ class OpenTable(ABC):
         frame.attrs["notes"] = notes + self._interpreter.log.notes()
         if self.repeated:
             frame.attrs["repeated_names"] = self.repeated
+        if self._ordinal:
+            frame.attrs["ordinal"] = self._ordinal
         return frame
 
     def _finished(self, name: str, values: Any, expected: Expected) -> Any:
@@ -193,6 +195,7 @@ class _TypedTable(OpenTable):
         given = list(map(str, file.frame.columns))
         super().__init__(given, Interpreter(settings, settings.decimal_mark, settings.decimal_mark == "."))
         self._frame, self._notes = file.frame.set_axis(self.names, axis=1), file.notes
+        self._ordinal = [name for name, old in zip(self.names, given, strict=True) if old in file.ordinal]
         self._labels = {
             name: file.labels[old] for name, old in zip(self.names, given, strict=True) if old in file.labels
         }

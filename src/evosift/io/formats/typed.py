@@ -34,6 +34,7 @@ class TypedFile(NamedTuple):
     frame: pd.DataFrame  # declared missing values are gaps
     labels: dict[str, ValueLabels]
     notes: list[str]
+    ordinal: frozenset[str] = frozenset()
 
 
 def read_typed(path: Path, kind: str, encoding: str | None) -> TypedFile:
@@ -97,7 +98,8 @@ def _statistical(path: Path, kind: str, encoding: str | None) -> TypedFile:
         )
         for name, texts in about.variable_value_labels.items()
     }
-    return TypedFile(frame, labels, notes)
+    ordinal = frozenset(name for name, measure in about.variable_measure.items() if measure == "ordinal")
+    return TypedFile(frame, labels, notes, ordinal)
 
 
 def _try_header_apart(path: Path, kind: str) -> None:

@@ -1,4 +1,4 @@
-"""Six public cohorts, beside Cox regression and the forest of scikit-survival."""
+"""Times, counts and grades in public studies, beside scikit-survival, lifelines and statsmodels."""
 
 import argparse
 import warnings
@@ -6,14 +6,21 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from lifelines import CoxPHFitter
 from sklearn.model_selection import RepeatedStratifiedKFold
 from sksurv.ensemble import RandomSurvivalForest
 from sksurv.linear_model import CoxPHSurvivalAnalysis
-from sksurv.metrics import concordance_index_censored
+from sksurv.metrics import brier_score, concordance_index_censored, concordance_index_ipcw
 from sksurv.util import Surv
+from statsmodels.discrete.discrete_model import NegativeBinomial
+from statsmodels.miscmodels.ordinal_model import OrderedModel
 
 from benchmarks.common import publish, timed
 from evosift import RuleSurvival
+from evosift.data.targets import state_outcome
+from evosift.outcomes.kinds import read_outcome, settled_task
+from evosift.stats.folds import Folds
+from evosift.stats.regression import Regression
 
 PAGE = "benchmarks/kinds.md"
 COHORTS = {
@@ -92,8 +99,74 @@ def transfer(options):
     return shown(pd.DataFrame(rows).T).rename(columns={"cohort": "Rotterdam's outcome"})
 
 
+def _fixed(X, y, task="auto", **stated):
+    """Our coefficients, then their standard errors."""
+    cells = state_outcome(None, y, **stated)[1]
+    features = ((X - X.mean()) / X.std()).to_numpy().T
+    fit = Regression(features, read_outcome(cells, settled_task(cells, task)))
+    estimates = [fit.coefficient(place) for place in range(len(features))]
+    return np.array([(one.value, one.error) for one in estimates]).T / X.std().to_numpy()
+
+
+def agreement(options):
+    """The largest relative difference, with every column as a plain term."""
+    pairs = {}
+    for name in COHORTS:
+        X, y = cohort(options.folder, name)
+        X = as_numbers(X, X[:0])[0]
+        theirs = CoxPHFitter().fit(
+            X.assign(T=y["time"], E=y["event"]),
+            "T",
+            "E",
+            fit_options={"step_size": 0.5, "precision": 1e-12, "r_precision": 1e-15},
+        )
+        pairs[f"{name}: Cox, lifelines"] = _fixed(X, y), (theirs.params_, theirs.standard_errors_)
+    nmes, wvs = (pd.read_csv(options.folder / f"{name}.csv") for name in ("nmes", "wvs"))
+    X = as_numbers(nmes.iloc[:, 6:], nmes.iloc[:0, 6:])[0]
+    for name in ("visits", "hospital"):
+        theirs = NegativeBinomial(nmes[name], X.assign(one=1)).fit(disp=0, maxiter=1000, gtol=1e-9)
+        pairs[f"nmes {name}: negative binomial, statsmodels"] = (
+            _fixed(X, nmes[name], "count"),
+            (theirs.params[:-2], theirs.bse[:-2]),
+        )
+    y = pd.Categorical(wvs.pop("poverty"), ["Too Little", "About Right", "Too Much"], ordered=True)
+    X = as_numbers(wvs, wvs[:0])[0]
+    theirs = OrderedModel(y.codes, X, distr="logit").fit(method="newton", disp=0)
+    pairs["wvs: proportional odds, statsmodels"] = _fixed(X, y), (theirs.params[:-2], theirs.bse[:-2])
+    rows = [
+        (name, *(f"{gap:.0e}" for gap in np.abs(ours / theirs - 1).max(axis=1)))
+        for name, (ours, theirs) in pairs.items()
+    ]
+    return pd.DataFrame(rows, columns=["model", "coefficients", "standard errors"])
+
+
+def figures(options):
+    """The same predictions, scored by each library."""
+    rows = []
+    for name in COHORTS:
+        X, y = cohort(options.folder, name)
+        model, places = RuleSurvival(random_state=0).fit(X, y), np.arange(len(y))
+        outcome, risks = read_outcome(state_outcome(X, y)[1], "survival"), model.predict(X)
+        times = np.array(outcome.link.marks[1:])
+        ours = outcome.score(
+            model.model_.outcome.predictions(risks[:, None]), Folds(0 * places, places), None
+        )
+        theirs = (
+            concordance_index_censored(y["event"], y["time"], risks)[0],
+            concordance_index_ipcw(y, y, risks, times[-1])[0],
+            brier_score(y, y, model.predict_survival(X, times), times)[1].mean(),
+        )
+        rows.append(
+            (
+                name,
+                *(f"{one.value:.4f}, {other:.4f}" for one, other in zip(ours.values(), theirs, strict=True)),
+            )
+        )
+    return pd.DataFrame(rows, columns=["cohort", "Harrell's C", "Uno's C", "Brier score"])
+
+
 def main():
-    parts = {"cohorts": cohorts, "transfer": transfer}
+    parts = {"cohorts": cohorts, "transfer": transfer, "agreement": agreement, "figures": figures}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="the studies, as CSV files")
     parser.add_argument("parts", nargs="*", default=list(parts))
