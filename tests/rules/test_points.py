@@ -84,6 +84,13 @@ def test_a_covariate_has_a_line_and_a_number_has_a_score():
     assert model.score(X, y) > 0.7 and set(model.established_) == {"age", "smoker", "ward"}
 
 
+def test_a_difference_gets_lines_of_its_own():
+    rng = np.random.default_rng(0)
+    before, change = rng.normal(100, 30, 600), rng.normal(0, 3, 600)
+    X, y = pd.DataFrame({"before": before, "after": before + change}), rng.random(600) < expit(change)
+    assert RuleClassifier(4, points=True, random_state=0).fit(X, y).score(X, y) > 0.75
+
+
 def test_what_has_no_score_or_no_threshold_is_refused(model):
     X, y, score = patients(200)
     assert (

@@ -15,6 +15,7 @@ def summarise(finding: Finding) -> str:
         paragraphs += [wrapped([text.without_giveaways(finding)]), _indented(second.rule)]
     paragraphs += treatment_paragraphs(finding)
     paragraphs += _found(finding) if finding.features else _nothing(finding)
+    paragraphs.append(wrapped([text.full_model(finding)]) if finding.fit.model.scale else "")
     paragraphs.append(effect_table(finding.effects))
     if held_out := finding.held_out:
         decisions = finding.tested.decisions if finding.tested and finding.features else ()

@@ -7,11 +7,12 @@ import numpy as np
 
 from evosift.data.table import Column, Table
 from evosift.io.cells.quantities import DAY
+from evosift.rules.amounts import Formula
 from evosift.rules.expression import And, Compare, Missing, OneOf, Rule, Variable, conditions
 from evosift.rules.model import Model
 from evosift.rules.simplify import opposite, roundest
 
-_MOST_CUTS, _ROWS_A_CUT, _MOST_CATEGORIES = 16, 25, 20
+_MOST_CUTS, _ROWS_A_CUT, _MOST_CATEGORIES = 20, 10, 20
 _CUTS_IN_A_PAIR = 4
 _TAILS = (0.01, 0.025)
 _FEWEST_ROWS = 10
@@ -23,6 +24,7 @@ def candidate_lines(table: Table, names: Sequence[Hashable], model: Model) -> li
     lines = [line for name in names for line in _single(table.column(name), table[name], cuts)]
     for case in (case for term in model.findings for case in term.cases):
         lines += [case.within] if case.within else []
+        lines += [line for factor in case.factors for line in _formula_cuts(factor.formula, table, cuts)]
         if case.factors and len(case.features) == 2:
             sides = [_both_ways(table, name) for name in case.features]
             lines += [And(pair) for pair in product(*sides)]
@@ -33,6 +35,15 @@ def line_size(line: Rule) -> int:
     """A range or a set of one column's values is one condition."""
     mentions = [name for name, _ in conditions(line)]
     return len(mentions) if len(set(mentions)) > 1 else 1
+
+
+def _formula_cuts(formula: Formula, table: Table, cuts: int) -> list[Rule]:
+    """`a - b >= 5` is written `a >= b + 5`. A ratio has no such form."""
+    if formula.column is not None or formula.divisor:
+        return []
+    values = formula.values(table)
+    places = _round_cuts(np.sort(values[~np.isnan(values)]), cuts, 1.0)
+    return [Compare(formula.added, ">=", (*formula.subtracted, place)) for place in places]
 
 
 def _both_ways(table: Table, name: Hashable) -> list[Rule]:

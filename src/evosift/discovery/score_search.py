@@ -9,8 +9,10 @@ from evosift.outcomes.base import Outcome
 from evosift.search.baseline import fit_design
 
 MOST_POINTS = 5
-_RIDGE = 1.5
+_RIDGE = 2.0
 """The prior precision of a line's coefficient, such as its log odds ratio."""
+_MINUS_PRICE = 1.0
+"""The nats that it is worth to have points that only add."""
 _MOST_ROUNDS, _MULTIPLIERS, _LEAST_GAIN = 30, 40, 0.02
 _POINTS = np.array([points for points in range(-MOST_POINTS, MOST_POINTS + 1) if points], float)[:, None]
 
@@ -68,6 +70,8 @@ class ScoreSearch:
     sizes: np.ndarray
     prices: np.ndarray
     """The nats that each line must gain."""
+    is_one_sided: np.ndarray
+    """Which lines cannot be turned round, and so would keep a minus sign."""
     required: list[np.ndarray]
     """Sets of lines, as masks, each of which must have a member in the score. These lead the score."""
     outcome: Outcome
@@ -157,14 +161,18 @@ class ScoreSearch:
 
     def _polished(self, score: Score, quadratic: Quadratic) -> Score:
         """Local search among whole scores: any line may give way to any other, or itself, with any points."""
+        prices = self.prices + _MINUS_PRICE * (_POINTS < 0) * self.is_one_sided
         for _ in range(_MOST_ROUNDS):
             before = score
             for place in range(len(score)):
                 entries, line = list(score.items()), list(score)[place]
                 rest = _without(score, line)
-                worth = quadratic.with_each_whole(rest) - self.prices
+                worth = quadratic.with_each_whole(rest) - prices
                 worth[:, ~self._allowed(list(rest), place)] = -np.inf
-                if worth.max() > quadratic.gain(score) - self.prices[line] + _LEAST_GAIN:
+                if (
+                    worth.max()
+                    > quadratic.gain(score) - prices[_POINTS[:, 0] == score[line], line] + _LEAST_GAIN
+                ):
                     row, other = divmod(int(worth.argmax()), worth.shape[1])
                     entries[place] = other, _POINTS[row, 0]
                     score = dict(entries)

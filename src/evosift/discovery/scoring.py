@@ -18,7 +18,7 @@ from evosift.search.baseline import fit_design
 from evosift.stats.folds import even_sample
 
 _MOST_COLUMNS, _MOST_ROWS = 60, 50_000
-_PRICE, _STRANGER_PRICE = 1.0, 0.5
+_PRICE, _STRANGER_PRICE = 0.5, 0.3
 """The nats that a condition must gain, and what it must add if the full model has no use for its column."""
 
 
@@ -52,10 +52,12 @@ def as_score(fit: Fit, dataset: Dataset, searched: Table, most: int, seed: int) 
     owners, known = [set(columns_of(rule)) for rule in rules], {*full.features, *dataset.covariates}
     sizes, weights = np.array(list(map(line_size, rules))), dataset.row_weights[rows]
     required = [np.array([own == {name} for own in owners]) for name in dataset.covariates]
+    with_gaps = {name for name in set().union(*owners) if np.isnan(table[name]).any()}
     search = ScoreSearch(
         lines,
         sizes,
         _PRICE * sizes + _STRANGER_PRICE * np.array([not own <= known for own in owners]),
+        np.array([bool(own & with_gaps) for own in owners]),
         [mask for mask in required if mask.any()],
         dataset.outcome.take(rows).standardised()[0],
         weights / weights.mean(),

@@ -13,13 +13,16 @@ from evosift.study.effect_curves import EffectCurve
 from evosift.study.finding import Finding
 
 MOST_CURVES = 12
-_MOST_ANSWERS, _WIDEST_RATIO, _SKEWED = 8, 1e4, 8
+_MOST_ANSWERS, _WIDEST_RATIO, _SKEWED = 8, 1e9, 8
+_FEWEST_ROWS = 5
 
 
 def drawn_curves(finding: Finding) -> list[EffectCurve]:
-    """The table of effects says all there is of two answers, and a rule has no curve along one column."""
+    """Two answers need only the table of effects, and rules and products have figures of their own."""
     lines = [case for term in finding.full_model.terms for case in term.cases]
-    shaped = {name for line in lines if line.factors or len(line.features) == 1 for name in line.features}
+    shaped = {
+        name for line in lines if 1 in (len(line.factors), len(line.features)) for name in line.features
+    }
     return [
         curve
         for curve in finding.curves
@@ -40,7 +43,7 @@ def plot_curve(finding: Finding, ax: Axes | None = None, which: int = 0) -> Axes
     chart(ax, str(curve.column.name), curve.measure)
     is_ratio = finding.outcome.has_ratios
     limits = (1 / _WIDEST_RATIO, _WIDEST_RATIO) if is_ratio else (-np.inf, np.inf)
-    places, seen, rows = curve.observed.T
+    places, seen, rows = curve.observed[curve.observed[:, 2] >= _FEWEST_ROWS].T
     fitted, low, high, seen = (part.clip(*limits) for part in (curve.fitted, curve.low, curve.high, seen))
     ax.axhline(int(is_ratio), color=MUTED, lw=0.8, ls=":")
     if curve.column.kind == "category":
@@ -49,7 +52,7 @@ def plot_curve(finding: Finding, ax: Axes | None = None, which: int = 0) -> Axes
     else:
         ax.fill_between(curve.values, low, high, color=BLUE, alpha=0.15, lw=0)
         ax.plot(curve.values, fitted, color=BLUE, lw=2)
-    ax.scatter(places, seen, 8 + 22 * rows / rows.max(), color=MUTED, lw=0, zorder=3)
+    ax.scatter(places, seen, 8 + 22 * rows / rows.max(initial=1), color=MUTED, lw=0, zorder=3)
     if is_ratio:
         ax.set_yscale("log")
         _ratio_ticks(ax, "y")

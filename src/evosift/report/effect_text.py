@@ -23,6 +23,8 @@ def with_interval(measure: str, value: float, low: float, high: float) -> str:
 
 def explanation(effects: Sequence[Effect]) -> list[str]:
     sentences = ["Each effect is adjusted for the others and, unlike the points, not shrunk."]
+    if any(effect.kind == "bend" for effect in effects):
+        sentences.append("Where lines of one column overlap, their effects combine.")
     if any(effect.standing != "covariate" for effect in effects):
         sentences.append("The intervals allow for the terms having been picked by a search.")
     if any(

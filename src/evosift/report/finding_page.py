@@ -34,7 +34,7 @@ def finding_context(finding: Finding) -> dict[str, Any]:
         figures.plot_forest: finding.fit.treatment is not None,
         figures.plot_front: len(finding.fit.front) > 1,
     }
-    frames = _tables(finding)
+    frames, treatment = _tables(finding), finding.fit.treatment
     if held_out and finding.tested:
         plots, more = tested_parts(finding.tested, finding_text.score_rows(held_out, finding.outcome))
         is_drawn |= plots if finding.features else {}
@@ -43,17 +43,19 @@ def finding_context(finding: Finding) -> dict[str, Any]:
         f"plot_curve_{which + 1}": as_svg(figures.plot_curve, finding, None, which)
         for which in range(len(curves))
     }
+    names = {column.name for column in finding.full_model.columns}
     # The curves show the rest, with their bands.
     shapes = tuple(
         shape
         for shape in finding.shapes
-        if shape.column not in finding.full_model.columns
-        or (len(shape.curves) > 1 and finding.outcome.channels == 1)
+        if shape.column.name not in names or (len(shape.curves) > 1 and finding.outcome.channels == 1)
     )
     curve_figures |= drawn({figures.plot_terms: bool(shapes)}, replace(finding, shapes=shapes))
     return {
         "finding": finding,
-        "title": finding_text.headline(finding),
+        "title": f"The effect of {treatment.column} on {finding.outcome.name}"
+        if treatment
+        else finding_text.headline(finding),
         "notes": [*finding.notes, *finding.fit.searched],
         "methods": methods(finding),
         "steady": held_out

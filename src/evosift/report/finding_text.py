@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from evosift.outcomes.base import Outcome
-from evosift.report.phrases import leading_score, mean, number, p_value
+from evosift.report.phrases import SCORE_NAMES, leading_score, mean, number, p_value, score
 from evosift.rules.model import Model
 from evosift.rules.printing import score_card
 from evosift.stats.evidence import THRESHOLD, corrected_p_value
@@ -49,6 +49,8 @@ def evidence(finding: Finding) -> str:
     return (
         f"Corrected for the search, {tail} ({finding.evidence:,.1f} bits of evidence): "
         f"chance alone gets that far less than once in {odds} runs."
+    ) + " That is for the columns together: none is established by itself." * (
+        not finding.full_model.established
     )
 
 
@@ -129,11 +131,17 @@ def spread(finding: Finding) -> str:
             f"{cells.measure} runs from {words(cells.span)}. They matter together: by any one alone, it runs "
             f"at most from {words(widest)}."
         )
+    if finding.held_out and (alone := finding.held_out.covariates):
+        name, own = next(iter(finding.held_out.model.items()))
+        return (
+            f"Held out, the {SCORE_NAMES[name]} is {score(name, own.value)}, against "
+            f"{score(name, alone[name].value)} for {some(covariates)} alone."
+        )
     if tested is None or (ends := tested.extremes()) is None:
         return ""
     return (
-        f"From the fifth of the held-out rows with the lowest predictions to the fifth with the highest"
-        f"{', covariates included' * bool(covariates)}, the {tested.measure} runs from {words(ends)}."
+        f"From the fifth of the held-out rows with the lowest predictions to the fifth with the highest, "
+        f"the {tested.measure} runs from {words(ends)}."
     )
 
 
@@ -151,6 +159,19 @@ def crude(finding: Finding) -> str:
     shown = {axis.name for axis in finding.cells.axes} if finding.cells else set()
     others = [column.name for column in finding.full_model.columns if column.name not in shown]
     return f"It is not adjusted for {some(others)}." if others else ""
+
+
+def full_model(finding: Finding) -> str:
+    """How the model behind a bedside score differs from it."""
+    full, own = finding.full_model.features, finding.features
+    sides = {
+        "leaves out": [name for name in full if name not in own],
+        "adds": [name for name in own if name not in full],
+    }
+    changes = joined(f"{verb} {some(names)}" for verb, names in sides.items() if names)
+    return "The effects are those of the full model, from which the score was made." + (
+        f" The score {changes}." if changes else ""
+    )
 
 
 def compares_tests(model: Model) -> bool:

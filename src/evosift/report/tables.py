@@ -24,21 +24,27 @@ _MOST_ANSWERS = 8
 
 
 def effects(finding: Finding) -> pd.DataFrame:
-    """`effects_`, with the corrected p-value of each line's term."""
+    """`effects_`, with corrected p-values. Lines that are `tested_as` the same number share theirs."""
     model, table = finding.full_model, effect_table(finding.effects)
-    tails = {
-        format_case(case, model): corrected_p_value(term.evidence)
-        for term in model.findings
-        for case in term.cases
+    owners = {
+        format_case(case, model): place for place, term in enumerate(model.terms) for case in term.cases
     }
     # With several classes, a line's text is followed by the two that it compares.
-    lines = [
-        max((line for line in tails if f"{text}: ".startswith(f"{line}: ")), key=len, default="")
+    places = [
+        owners.get(
+            max((line for line in owners if f"{text}: ".startswith(f"{line}: ")), key=len, default=""), -1
+        )
         for text in table["term"]
     ]
+    tails = {
+        place: corrected_p_value(term.evidence)
+        for place, term in enumerate(model.terms)
+        if term.standing != "covariate"
+    }
     return table.assign(
         features=[", ".join(map(str, names)) for names in table["features"]],
-        corrected_p_value=[tails.get(line, np.nan) for line in lines],
+        corrected_p_value=[tails.get(place, np.nan) for place in places],
+        tested_as=np.add(places, 1),
     )
 
 

@@ -16,7 +16,7 @@ MOST_COLUMNS, _MOST_GROUPS = 100, 6
 @dataclass(frozen=True)
 class TableOne:
     groups: dict[str, int]
-    """All rows, then those of each outcome, with their number."""
+    """All rows, then those of each outcome or of each arm of a trial, with their number."""
     profiles: dict[Column, tuple[Profile, ...]]
     """One for each group."""
     left_off: int
@@ -29,7 +29,11 @@ def describe_rows(dataset: Dataset, model: Model) -> TableOne:
     rest = dataset.table.only(others[: max(MOST_COLUMNS - len(own.columns), 0)])
     labels, codes = dataset.outcome.described_groups()
     masks = {"all rows": np.ones(len(dataset), bool)}
-    if len(labels) <= _MOST_GROUPS:
+    if arms := dataset.arms:
+        masks |= dict(
+            zip((f"{arms.column} = {arm}" for arm in arms.labels), arms.members(dataset.table), strict=True)
+        )
+    elif len(labels) <= _MOST_GROUPS:
         masks |= {label: codes == code for code, label in enumerate(labels) if (codes == code).any()}
     profiles = {}
     for table in (own, rest):

@@ -72,7 +72,12 @@ class _Tracer:
             moved = np.sort(np.argsort(-np.ptp(alone, axis=0), kind="stable")[:_MOST_CURVES])
             return {str((self.model.classes or ())[place]): alone[:, place] for place in moved}
         curves = {name: alone[:, 0] + change for name, change in list(changes.items())[: _MOST_CURVES - 1]}
-        if not curves or any(name.startswith("if ") for name in curves):
+        conditions = [
+            holds(case.within, self.table) for case in cases if case.within and self._is_factor(case)
+        ]
+        if not curves or (
+            any(name.startswith("if ") for name in curves) and not np.any(conditions, axis=0).all()
+        ):
             curves["otherwise" if curves else ""] = alone[:, 0]
         return curves
 
