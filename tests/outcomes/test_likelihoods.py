@@ -13,6 +13,7 @@ from evosift.outcomes.kinds import read_outcome, settled_task
 from evosift.stats.censored import Censored
 from evosift.stats.fitting import fit_model
 from evosift.stats.folds import Folds
+from evosift.stats.regression import Regression
 
 ROWS = 400
 
@@ -79,6 +80,13 @@ def test_a_row_s_score_says_how_its_weight_moves_the_estimate(kind):
         assert (moved - best)[0, 1:] / 0.01 == pytest.approx(
             influence[1:, row], abs=slack * np.abs(influence[1:, row]).max()
         )
+
+
+def test_a_heavy_tail_widens_a_rate_ratio_s_interval():
+    """The negative binomial's own interval excludes 1 in a quarter of such runs."""
+    rng, arm = np.random.default_rng(0), np.resize([-0.5, 0.5], (1, 300))
+    outcomes = (outcome_of(rng.poisson(rng.lognormal(0, 1.5, 300)), "count") for _ in range(100))
+    assert sum(Regression(arm, outcome).coefficient(0).p_value < 0.05 for outcome in outcomes) < 15
 
 
 def test_counts_without_overdispersion_get_poisson_s_fit():

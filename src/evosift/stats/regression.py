@@ -12,6 +12,7 @@ from evosift.stats.groups import Groups
 _ALIASED = 1e-9
 _MOST_STEPS, _MOST_HALVINGS = 25, 30
 _SETTLED, _DIVERGING, _LONGEST_STEP = 1e-7, 1e-3, 10.0
+_CLEAR_EXCESS = 1.15
 _SEPARATION_PRIOR = 0.16
 """The precision for a coefficient that has no finite estimate: a deviation of 2.5, as Gelman advises."""
 _JITTER, _PINNED = 1e-14, 1e9
@@ -23,6 +24,9 @@ class Likelihood(Protocol):
 
     @property
     def has_dispersion(self) -> bool: ...
+
+    @property
+    def is_overdispersed(self) -> bool: ...
 
     @property
     def channels(self) -> int: ...
@@ -103,6 +107,10 @@ class Regression:
             robust, degrees = self._sandwich(direction)
             # Separated rows leave no residuals to take a variance from.
             variance = max(robust, variance * self._design_effect) if vector @ self._prior else robust
+        elif self._likelihood.is_overdispersed and variance > 0:
+            # A tail that is heavier than the model's would make its interval too narrow.
+            if (sandwich := self._sandwich(direction))[0] > _CLEAR_EXCESS * variance:
+                variance, degrees = sandwich
         return Wald(value, float(np.sqrt(max(variance, 1e-300))), degrees)
 
     def coefficient(self, feature: int, contrast: int = 0) -> Wald:
