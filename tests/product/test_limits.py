@@ -9,7 +9,7 @@ import pytest
 
 from evosift import InputError, RuleClassifier, read_table, simulate
 from evosift.data import binning
-from evosift.estimators import rule_models, selector
+from evosift.estimators import rule_base, selector
 from evosift.imaging import settings as imaging
 from evosift.imaging import slices
 from evosift.io import settings
@@ -27,7 +27,7 @@ LIMITS = {
     "Characters in a line of text": settings.MAX_LINE,
     "A gzipped file once unpacked, or standard input": sources.MAX_UNPACKED >> 30,
     "Pixels along a side of a CT slice": slices.MAX_SIDE,
-    "Classes of an outcome, for a rule model": rule_models.MAX_CLASSES,
+    "Classes of an outcome, for a rule model": rule_base.MAX_CLASSES,
     "Classes of an outcome, for a scan": inputs.MOST_CLASSES,
     "Different answers in a text column": binning.MAX_LEVELS,
     "Different answers in a covariate of a rule model": baseline.MAX_COVARIATE_LEVELS,
