@@ -122,6 +122,26 @@ def test_arms_that_differ_at_baseline_are_adjusted_for():
     assert treatment.effects[0].low < 0 < treatment.effects[0].high
 
 
+def test_an_interaction_in_unequal_arms_leaves_no_false_curve():
+    X, _, prognosis, rng = trial()
+    X["rx"] = rng.logistic(size=ROWS) < 2 * prognosis
+    model = fitted("number", X, draw("number", prognosis * (1 + 2 * X.rx.to_numpy()), rng))
+    assert (model.treatment_.modifiers, model.treatment_.confounders) == (("age",), ("age",))
+    assert list(model.effects_.kind) == ["slope", "product", "category"]
+
+
+def test_several_classes_have_an_effect_and_a_share_for_each():
+    X, treated, _, rng = trial()
+    totals = np.outer(treated, [0, 1, 0]) + rng.gumbel(size=(ROWS, 3))
+    y = np.array(["a", "b", "c"])[totals.argmax(axis=1)]
+    for effect, label in zip(fitted("classes", X, y).treatment_.effects, "bc", strict=True):
+        odds = [np.sum(y[rows] == label) / np.sum(y[rows] == "a") for rows in (treated, ~treated)]
+        assert effect.value == pytest.approx(odds[0] / odds[1])
+        assert effect.difference == pytest.approx(
+            np.mean(y[treated] == label) - np.mean(y[~treated] == label)
+        )
+
+
 def test_groups_that_were_assigned_whole_count_once():
     X, _, prognosis, rng = trial()
     sites = np.arange(ROWS) // 50

@@ -15,6 +15,7 @@ from evosift.discovery.effects import Refit, Sample
 from evosift.discovery.proposals import Terms
 from evosift.discovery.trial import Trial
 from evosift.errors import InputError
+from evosift.outcomes.base import Outcome
 from evosift.outcomes.numeric import NumericOutcome
 from evosift.rules.expression import Rule, holds
 from evosift.rules.model import Case
@@ -44,26 +45,23 @@ class ArmComparison:
         """For each of some subgroups that share no row. An arm with nobody to compare is left out."""
         sample, members = self.sample, self.arms.members(self.sample.table)
         cells = subgroups[:, None] & members
-        sizes, weights = (
-            cells.sum(axis=2),
-            np.ones(cells.shape[2]) if sample.weights is None else sample.weights,
-        )
+        sizes = cells.sum(axis=2)
+        weights = np.ones(sample.table.rows) if sample.weights is None else sample.weights
         pairs = [(at, arm) for at, arm in np.argwhere(sizes).tolist() if arm and sizes[at, 0]]
         flags = np.array([*subgroups, *(cells[pair] for pair in pairs)])
-        numbers = np.unique(
-            np.arange(1, sizes.size + 1) @ cells.reshape(sizes.size, -1), return_inverse=True
-        )[1]
-        summary, values = sample.outcome.summary(numbers, weights)
         relative = Refit(sample, self.adjusters, flags)
-        plain = replace(sample, outcome=NumericOutcome(summary, values.astype(float)))
-        # Shares and counts vary with their means, so that least squares needs the sandwich variance.
-        absolute = Refit(plain, self.adjusters, flags, is_robust=sample.outcome.has_ratios)
         effects: list[list[ArmEffect]] = [[] for _ in subgroups]
-        for place, (at, arm) in enumerate(pairs, len(subgroups)):
-            means = [float(np.average(values[rows], weights=weights[rows])) for rows in cells[at, [0, arm]]]
-            difference = absolute.coefficient(place)[0]
-            for contrast, name in enumerate(relative.contrasts):
+        for contrast, name in enumerate(relative.contrasts):
+            summary, values = _summary(sample.outcome, contrast, cells, weights)
+            plain = replace(sample, outcome=NumericOutcome(summary, values.astype(float)))
+            # Shares and counts vary with their means, so that least squares needs the sandwich variance.
+            absolute = Refit(plain, self.adjusters, flags, is_robust=sample.outcome.has_ratios)
+            for place, (at, arm) in enumerate(pairs, len(subgroups)):
+                means = [
+                    float(np.average(values[rows], weights=weights[rows])) for rows in cells[at, [0, arm]]
+                ]
                 estimate, p_value = relative.coefficient(place, contrast)
+                difference = absolute.coefficient(place)[0]
                 effects[at].append(
                     ArmEffect(
                         arm=self.arms.labels[arm],
@@ -81,6 +79,16 @@ class ArmComparison:
                     )
                 )
         return list(map(tuple, effects))
+
+
+def _summary(
+    outcome: Outcome, contrast: int, cells: np.ndarray, weights: np.ndarray
+) -> tuple[str, np.ndarray]:
+    """Numbers whose mean in each of the cells is its absolute figure, and what that is called."""
+    if outcome.classes and outcome.channels > 1:
+        return f"share with {outcome.name} = {outcome.classes[contrast + 1]}", outcome.values == contrast + 1
+    cells = cells.reshape(-1, len(weights))
+    return outcome.summary(np.unique(np.arange(1, len(cells) + 1) @ cells, return_inverse=True)[1], weights)
 
 
 def describe_trial(
@@ -121,7 +129,7 @@ def describe_trial(
         evidence=best.bits if best else np.nan,
         detectable=_detectable(effects, trial.search.column_bits) if trial.search and best else np.nan,
         subgroups=tuple(subgroups),
-        confounders=_names(trial.confounders),
+        confounders=_names(trial.unbalanced),
         crude=replace(comparison, adjusters=covariates).overall() if trial.confounders else (),
     )
 

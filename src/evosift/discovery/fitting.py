@@ -63,15 +63,7 @@ class Request:
 def fit_rules(dataset: Dataset, table: Table, request: Request, rng: Generator, record: Recorder) -> Fit:
     """Search `table`: the dataset's columns, or those of them that a first stage picked."""
     baseline = adjust_for(dataset, rng)
-    found, verdicts = Discovery(), Verdicts()
-    if table.columns and np.ptp(dataset.outcome.values) > 0:
-        prover = make_prover(dataset, table, baseline, request, rng, record)
-        found = (
-            _plain_gp(prover, request.gp)
-            if request.gp
-            else discover(prover, request.insist, request.needs_model)
-        )
-        verdicts = weigh_columns(prover, found)
+    found, verdicts = _search(dataset, table, baseline, request, rng, record)
     treatment = None
     if dataset.arms:
         found, verdicts, treatment = _try_treatment(dataset, table, baseline, found, verdicts, request, rng)
@@ -95,6 +87,18 @@ def fit_rules(dataset: Dataset, table: Table, request: Request, rng: Generator, 
     )
 
 
+def _search(
+    dataset: Dataset, table: Table, baseline: Baseline, request: Request, rng: Generator, record: Recorder
+) -> tuple[Discovery, Verdicts]:
+    if not table.columns or not np.ptp(dataset.outcome.values):
+        return Discovery(), Verdicts()
+    prover = make_prover(dataset, table, baseline, request, rng, record)
+    found = (
+        _plain_gp(prover, request.gp) if request.gp else discover(prover, request.insist, request.needs_model)
+    )
+    return found, weigh_columns(prover, found)
+
+
 def _try_treatment(
     dataset: Dataset,
     table: Table,
@@ -112,6 +116,15 @@ def _try_treatment(
         adjusted = replace(dataset, covariates=(arms.column,))
         search = make_prover(adjusted, candidates, baseline, request, rng, lambda *_: None).search
         trial = run_trial(search, arms.members(baseline.table), found.terms)
+    room = request.max_conditions - sum(modifier.shape.size for modifier in trial.modifiers)
+    if trial.modifiers and room:
+        # The first search could not see the interactions, and may have found shapes that only mimic them.
+        joint = trial.interactions()
+        nuisance = joint if dataset.nuisance is None else np.vstack([dataset.nuisance, joint])
+        again = replace(request, max_conditions=room, needs_model=False)
+        found, verdicts = _search(
+            replace(dataset, nuisance=nuisance), table, baseline, again, rng, lambda *_: None
+        )
     treatment = (
         describe_trial(dataset, table.beside(baseline.table), baseline, trial, found)
         if request.describes

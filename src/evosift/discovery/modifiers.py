@@ -72,7 +72,7 @@ class ModifierSearch:
             if best is None or best.bits < THRESHOLD:
                 return found, best
             found.append(best)
-            joint = _as_term(_products(best.shape.features, self.members[1:]))
+            joint = _as_term(products(best.shape.features, self.members[1:]))
             prognostic = (*prognostic, *self._main_effects(best.shape, prognostic), joint)
         return found, None
 
@@ -105,7 +105,7 @@ class ModifierSearch:
     def _tested(self, shape: Proposal, code_length: float, given: Terms) -> Modifier:
         null = self.fitter.null((*given, *self._main_effects(shape, given)))
         centred = shape.features - shape.features.mean(axis=1, keepdims=True)
-        return Modifier(shape, code_length, null.bits(_products(centred, self._contrasts)))
+        return Modifier(shape, code_length, null.bits(products(centred, self._contrasts)))
 
     def _main_effects(self, shape: Proposal, given: Terms) -> Terms:
         """The shape itself, and its columns' plain effects."""
@@ -199,7 +199,8 @@ class ModifierSearch:
         return corners, parities
 
 
-def _products(features: np.ndarray, arms: np.ndarray) -> np.ndarray:
+def products(features: np.ndarray, arms: np.ndarray) -> np.ndarray:
+    """Each feature times each arm."""
     return (features[:, None] * arms).reshape(-1, features.shape[1])
 
 

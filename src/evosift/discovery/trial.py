@@ -10,9 +10,9 @@ from evosift.data.table import Table
 from evosift.discovery.default import Discovery
 from evosift.discovery.evolution import Pricing
 from evosift.discovery.fitter import Fitter
-from evosift.discovery.modifiers import Modifier, ModifierSearch
+from evosift.discovery.modifiers import Modifier, ModifierSearch, products
 from evosift.discovery.proof import Prover
-from evosift.discovery.proposals import Terms, size_of
+from evosift.discovery.proposals import Terms, as_slopes, size_of
 from evosift.discovery.tentative import add_tentative
 from evosift.discovery.term_search import TermSearch
 from evosift.outcomes.multiclass import of_classes
@@ -33,9 +33,17 @@ class Trial:
     """The best further candidate."""
     confounders: Terms = ()
     """What tells the arms apart, the clearest first; nothing unless that is beyond chance."""
+    unbalanced: Terms = ()
+    """Those of them that are established; all, if only together."""
     overlap: float = 1.0
     """The least share of an arm that the control matches in its chance of being treated."""
     search: ModifierSearch | None = None
+
+    def interactions(self) -> np.ndarray:
+        """The modifiers times the arms. Both are centred, which leaves their own effects to be found."""
+        assert self.search
+        shapes = as_slopes(np.vstack([modifier.shape.features for modifier in self.modifiers]))
+        return products(shapes, as_slopes(1.0 * self.search.members[1:]))
 
 
 def arm_rules(arms: Arms, table: Table) -> list[Rule]:
@@ -60,14 +68,14 @@ def run_trial(search: TermSearch, members: np.ndarray, prognostic: Terms) -> Tri
     """`search` has the model's fitter, and a catalogue of every column but the treatment."""
     if not members.any(axis=1).all():
         return Trial()
-    confounders, chances, overlap = _propensity(search, members)
+    trial, chances = _propensity(search, members)
     modifiers = ModifierSearch(search.catalogue, search.fitter, members, chances, search.budget.effort)
-    found, unproven = modifiers.run((*prognostic, *confounders), search.room)
-    return Trial(tuple(found), unproven, confounders, overlap, modifiers)
+    found, unproven = modifiers.run((*prognostic, *trial.confounders), search.room)
+    return replace(trial, modifiers=tuple(found), unproven=unproven, search=modifiers)
 
 
-def _propensity(search: TermSearch, members: np.ndarray) -> tuple[Terms, np.ndarray, float]:
-    """The same search, with the arm as its outcome: its terms, each row's chances, and the arms' overlap."""
+def _propensity(search: TermSearch, members: np.ndarray) -> tuple[Trial, np.ndarray]:
+    """The same search, with the arm as its outcome: what it finds, and each row's chance of each arm."""
     sampling, outcome = (
         search.fitter.sampling,
         of_classes("arm", members.argmax(axis=0), tuple(range(len(members)))),
@@ -79,11 +87,15 @@ def _propensity(search: TermSearch, members: np.ndarray) -> tuple[Terms, np.ndar
     prover = Prover(search)
     terms = prover.establish(search.improve(fitter.fit(()), Pricing(fitter.degrees)).terms)
     evidence = max(prover.evidence(terms), prover.many_causes(()) - search.catalogue.bits["global"])
+    if evidence < IMBALANCE_BITS:
+        return Trial(), _chances(fitter, ())
     shares = _chances(fitter, terms)
     shares /= shares.sum(axis=1, keepdims=True)
     overlap = float(np.minimum(shares[0], shares[1:]).sum(axis=1).min())
-    terms = (*terms, *add_tentative(search, terms)) if evidence >= IMBALANCE_BITS else ()
-    return terms, _chances(fitter, terms), overlap
+    confounders = (*terms, *add_tentative(search, terms))
+    return Trial(confounders=confounders, unbalanced=terms or confounders, overlap=overlap), _chances(
+        fitter, confounders
+    )
 
 
 def _chances(fitter: Fitter, terms: Terms) -> np.ndarray:

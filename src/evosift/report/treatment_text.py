@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from evosift.report.effect_text import figure, with_interval
+from evosift.report.phrases import p_value
 from evosift.rules.treatment import ArmEffect, Treatment
 from evosift.stats.evidence import THRESHOLD
 from evosift.study.gains import GainCheck
@@ -25,7 +26,8 @@ def relative(effect: ArmEffect) -> str:
 
 def overall(treatment: Treatment) -> list[str]:
     return [
-        f"{comparison(treatment, effect)}: {effect.measure} {relative(effect)}, {_p(effect.p_value)}."
+        f"{comparison(treatment, effect)}: {effect.measure} {relative(effect)}, "
+        f"{p_value(effect.p_value, 'p')}."
         for effect in treatment.effects
     ]
 
@@ -47,7 +49,8 @@ def modifiers(treatment: Treatment) -> str:
     if treatment.modifiers:
         return (
             f"The effect depends on {joined(treatment.modifiers)}: {bits:,.1f} bits after paying for "
-            f"the search (corrected {_p(2.0**-bits)}). The overall figure averages unlike subgroups."
+            f"the search (corrected {p_value(2.0**-bits, 'p')}). "
+            "The overall figure averages unlike subgroups."
         )
     if np.isnan(bits):
         return "There was no subgroup to compare."
@@ -66,8 +69,9 @@ def held_out(check: GainCheck | None) -> str:
     measure, gap = check.lower.measure, check.gap
     verdict = "bear this out" if gap.low > (measure != "difference") else "do not clearly bear this out"
     return (
-        f"Held-out rows {verdict}: the {measure} of {check.lower.arm} was {relative(check.lower)} where a "
-        f"lower one was predicted, and {relative(check.higher)} where a higher one was ({_p(check.p_value)})."
+        f"Held-out rows {verdict}: for {check.lower.arm}, the {measure} was {relative(check.lower)} where a "
+        f"lower one was predicted, and {relative(check.higher)} where a higher one was "
+        f"({p_value(check.p_value, 'p')})."
     )
 
 
@@ -95,13 +99,14 @@ def table(treatment: Treatment, rows: Sequence[Row]) -> list[list[str]]:
             difference = with_interval(
                 "difference", effect.difference, effect.difference_low, effect.difference_high
             )
-        note = "" if effect.summary == first.summary else f" in the {effect.summary}"
-        cells.append([label, f"{effect.rows:,}", relative(effect), *means, difference + note])
+        cells.append([label, f"{effect.rows:,}", relative(effect), *means, difference])
     return [line[:-1] for line in cells] if first.measure == "difference" else cells
 
 
 def table_note(treatment: Treatment) -> str:
-    note = f"Under each arm is its {treatment.effects[0].summary}."
+    first = treatment.effects[0]
+    summary = "share with the first of the two classes" if first.contrast else first.summary
+    note = f"Under each arm is its {summary}."
     if treatment.modifiers:
         note += " The subgroups were picked on these rows, so their contrast is somewhat overstated."
     return note
@@ -114,7 +119,3 @@ def methods(treatment: Treatment) -> str:
         "score tests given their own main effects and the prognostic terms, with a weighted Bonferroni "
         "correction at 5%."
     )
-
-
-def _p(p_value: float) -> str:
-    return "p < 0.0001" if p_value < 1e-4 else f"p = {p_value:.2g}"
