@@ -7,13 +7,14 @@ from time import process_time
 
 import numpy as np
 import pandas as pd
+from joblib.externals.loky import get_reusable_executor
 from sklearn.base import clone, is_classifier
 from sklearn.model_selection import check_cv, cross_val_score, train_test_split
 from threadpoolctl import threadpool_limits
 
-from benchmarks.common import publish
+from benchmarks.common import publish, timed
 from benchmarks.selector_tasks import GENERAL, MODELS, PEERS, load, ours, with_native_scores
-from evosift import GeneticWeighter
+from evosift import GeneticSelector, GeneticWeighter
 from evosift.selection.folds import Rows
 from evosift.selection.wrapper import model_scorer
 
@@ -33,6 +34,8 @@ FITTED = [
     ("concrete", "least squares"),
     ("hitters", "ridge"),
     ("pima", "logistic"),
+    ("heart_cleveland", "logistic"),
+    ("wdbc", "logistic"),
     ("heart_cleveland", "tree"),
     ("wdbc", "SVC"),
 ]
@@ -99,8 +102,18 @@ def fit_times(data, table, name):
         "faster peer": faster,
         "peer, s": times[faster],
         "ratio": times[faster] / own,
-        "target": 2 if name in GENERAL else 10,
+        "target": 2 if name in GENERAL else 30 if name == "logistic" else 10,
     }
+
+
+def two_jobs(data, table, name):
+    """By the wall clock. Processes start afresh, as they would in a user's first search."""
+    X, y = load(data, table)
+    get_reusable_executor().shutdown()
+    one, two = (
+        timed(GeneticSelector(MODELS[name], n_jobs=jobs, random_state=0).fit, X, y)[1] for jobs in (1, 2)
+    )
+    return {"table": table, "model": name, "one job, s": one, "two jobs, s": two, "speed-up": one / two}
 
 
 def held_out_splits(X, y, model, count):
@@ -111,7 +124,7 @@ def held_out_splits(X, y, model, count):
 
 def accuracy(data, table, name, repeats):
     """One record for each split and each way of choosing columns."""
-    model, general = MODELS[name], name in GENERAL
+    model, general = MODELS[name], name in {*GENERAL, "logistic"}
     for seed, (X, X_new, y, y_new) in held_out_splits(*load(data, table), model, 2 if general else repeats):
         masks = {"evosift": ours(model, X, y, seed)}
         for label, peer in PEERS.items():
@@ -168,6 +181,8 @@ def main():
             PAGE, "rates", pd.DataFrame([scoring_rates(data, *task) for task in SCORED[some]]), options.write
         )
         publish(PAGE, "fits", pd.DataFrame([fit_times(data, *task) for task in FITTED[some]]), options.write)
+        rows = [two_jobs(data, "wdbc", name) for name in ("SVC", "boosting", "network")[some]]
+        publish(PAGE, "jobs", pd.DataFrame(rows), options.write)
 
 
 if __name__ == "__main__":

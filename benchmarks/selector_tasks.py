@@ -9,10 +9,12 @@ import pandas as pd
 from mlxtend.feature_selection import SequentialFeatureSelector
 from sklearn.base import is_classifier
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
+from sklearn.ensemble import GradientBoostingClassifier
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge, RidgeClassifier
 from sklearn.model_selection import check_cv
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
@@ -34,9 +36,11 @@ MODELS = {
     "ridge": make_pipeline(StandardScaler(), Ridge()),
     "SVC": make_pipeline(StandardScaler(), SVC()),
     "logistic": make_pipeline(StandardScaler(), LogisticRegression()),
+    "boosting": GradientBoostingClassifier(n_estimators=15, random_state=0),
+    "network": make_pipeline(StandardScaler(), MLPClassifier(8, max_iter=30, random_state=0)),
     "tree": DecisionTreeClassifier(random_state=0),
 }
-GENERAL = {"SVC", "logistic", "tree"}
+GENERAL = {"SVC", "tree"}
 
 
 def load(data, name):

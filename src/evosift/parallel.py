@@ -9,7 +9,7 @@ from contextvars import Context, ContextVar
 from functools import partial
 from itertools import islice
 from math import inf
-from threading import Event
+from threading import Event, current_thread, main_thread
 from time import monotonic
 from typing import Any, TypeVar
 
@@ -54,6 +54,11 @@ def count_workers(n_jobs: int | None) -> int:
     """How many tasks `map_tasks` would run at once."""
     client = _client.get()
     return effective_n_jobs(n_jobs) if client is None else max(1, sum(client.nthreads().values()))
+
+
+def may_start_processes() -> bool:
+    """Whether this is the outermost level of work: neither a task itself, nor bound for a cluster."""
+    return _client.get() is None and current_thread() is main_thread()
 
 
 def map_tasks(

@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 from sklearn.datasets import make_classification, make_regression
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
 from sklearn.impute import SimpleImputer
-from sklearn.linear_model import LinearRegression, Ridge, RidgeClassifier
+from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge, RidgeClassifier
 from sklearn.model_selection import KFold, cross_val_score
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
@@ -66,6 +66,15 @@ def assert_same_scores(model, X, y, scoring=None, population=None, cv=CV):
     ours = np.transpose([scorer(population, fold) for fold in range(scorer.folds)])
     theirs = [own_scores(model, X * row if weighing else X[:, row], y, scoring, cv) for row in population]
     np.testing.assert_allclose(ours, theirs, rtol=1e-6, atol=1e-9)
+
+
+@pytest.mark.parametrize("scoring", [None, "neg_log_loss", "roc_auc_ovr"])
+@pytest.mark.parametrize("count", [2, 3])
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_logistic_regression_even_where_it_stops_early(count, scoring):
+    X, y = classes(count)
+    assert_same_scores(make_pipeline(StandardScaler(), LogisticRegression(C=0.3)), X, y, scoring)
+    assert_same_scores(LogisticRegression(max_iter=8), X, y, scoring)
 
 
 @pytest.mark.parametrize("model", CLASSIFIERS, ids=repr)

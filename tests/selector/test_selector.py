@@ -247,3 +247,23 @@ def test_plots_show_the_history_and_the_front():
     assert selector.plot_front(right).lines[-1].get_xydata().tolist() == [
         [selector.support_.sum(), selector.best_score_]
     ]
+
+
+def test_processes_give_the_result_of_one_job(monkeypatch):
+    monkeypatch.setattr("evosift.selection.general._SECONDS_ON_THREADS", -1)
+    X = np.random.default_rng(0).normal(size=(80, 6))
+    one, two = (
+        GeneticSelector(ExtraTreeClassifier(), n_jobs=jobs, random_state=0).fit(X, X[:, 2] > 0)
+        for jobs in (1, 2)
+    )
+    pd.testing.assert_frame_equal(one.pareto_front_, two.pareto_front_)
+
+
+def test_logistic_regression_gets_its_columns_and_its_own_score():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(600, 40))
+    y = 2 * X[:, [3, 17, 30]].sum(axis=1) + rng.logistic(size=600) > 0
+    selector = GeneticSelector(LogisticRegression(), random_state=0).fit(X, y)
+    assert selector.support_[[3, 17, 30]].all() and selector.support_.sum() < 12
+    own = cross_val_score(LogisticRegression(), selector.transform(X), y).mean()
+    assert selector.best_score_ == pytest.approx(own)

@@ -27,7 +27,8 @@ from evosift.papers.relief import ReliefF
 from evosift.selection.cross_validation import CrossValidation
 from evosift.selection.folds import FoldScorer, Rows
 from evosift.selection.general import GeneralScorer
-from evosift.selection.native_models import is_additive, may_take_anything
+from evosift.selection.native import NativeScorer, native_scorer
+from evosift.selection.native_models import is_additive, linearised, may_take_anything
 from evosift.selection.soft_accuracy import can_soften
 from evosift.selection.wrapper import Fitness, OneScore, Spread, model_scorer
 from evosift.stats.folds import Split
@@ -38,6 +39,8 @@ FILTERS = {
     "counter_propagation": CounterPropagation,
 }
 _ROWS_SCANNED = 2000
+_FEWEST_FOR_TERMS = 16
+"""With fewer columns, the search for a subset is over sooner than one for terms."""
 _ROWS_RESHUFFLED, _CELLS_RESHUFFLED = 1000, 1_000_000
 
 
@@ -56,7 +59,7 @@ class Objective:
     """Raises the estimator's own error, if it fails on all the columns."""
 
     def starts(self, X: Any, codes: np.ndarray, n_jobs: int | None, rng: Generator) -> np.ndarray:
-        """Subsets that a quick scan of the table favours. Greedy growth cannot find a pure interaction."""
+        """Subsets that the term search and a scan favour. Greedy growth cannot find a pure interaction."""
         if self.seeds is not None:
             return self.seeds
         rows, columns = X.shape
@@ -65,7 +68,11 @@ class Objective:
             frame = as_frame(take_rows(X, sample)).set_axis(range(columns), axis=1)
             # A table that the scan refuses may still suit the estimator.
             with suppress(InputError):
-                return interaction_seeds(Dataset.checked(frame, codes[sample], task="classes"), rng, n_jobs)
+                dataset = Dataset.checked(frame, codes[sample], task="classes")
+                seeds = interaction_seeds(dataset, rng, n_jobs)
+                if columns < _FEWEST_FOR_TERMS:
+                    return seeds
+                return np.vstack([subset_evidence(dataset, None, None, rng, n_jobs).seeds[:2], seeds])
         return np.zeros((0, columns), bool)
 
 
@@ -85,19 +92,25 @@ def model_objective(
     if not table.is_plain and not may_take_anything(estimator):
         # Otherwise a column would be passed over, in silence, for holding text or a gap.
         explain()
-    build = partial(model_scorer, estimator, scoring, table, n_jobs=n_jobs, weighing=weighing)
-    scorer = build(splits)
+    scorer = model_scorer(estimator, scoring, table, splits, n_jobs, weighing=weighing)
 
     def guide() -> FoldScorer:
+        model, first = estimator, scorer
+        # A logistic fit takes a hundred times as long as its approximation, which ranks subsets much alike.
+        if isinstance(scorer, NativeScorer) and (linear := linearised(estimator)) is not None:
+            quick = native_scorer(linear, scoring, table, splits, n_jobs, weighing=False)
+            model, first = (linear, quick) if quick else (model, first)
         if scoring is not None or table.weight is not None or table.y.ndim > 1:
-            return scorer
+            return first
         # On few rows the luck of one round of folds misleads a search, and native folds cost little.
         affordable = (
-            scorer.batch > 1 and len(table.y) <= _ROWS_RESHUFFLED and prod(table.X.shape) <= _CELLS_RESHUFFLED
+            first.batch > 1 and len(table.y) <= _ROWS_RESHUFFLED and prod(table.X.shape) <= _CELLS_RESHUFFLED
         )
-        more = training.reshuffled(rng, classifying=is_classifier(estimator)) if affordable else []
-        steadier = build(splits + more) if more else scorer
-        return steadier.softened() if can_soften(estimator) else steadier
+        more = training.reshuffled(rng, classifying=is_classifier(model)) if affordable else []
+        steadier = (
+            model_scorer(model, None, table, splits + more, n_jobs, weighing=weighing) if more else first
+        )
+        return steadier.softened() if can_soften(model) else steadier
 
     return Objective(scorer, guide, interacts=not is_additive(estimator), explain=explain)
 

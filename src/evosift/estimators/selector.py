@@ -33,7 +33,7 @@ from evosift.selection.cross_validation import CrossValidation
 from evosift.selection.folds import Rows
 from evosift.selection.ledger import Entry, Ledger
 from evosift.selection.native_models import may_take_gaps
-from evosift.selection.relevance import copied_columns, relevance
+from evosift.selection.relevance import copied_columns, related, relevance
 from evosift.selection.subset_space import SubsetSpace
 from evosift.selection.subsets import Choice, SubsetSearch, effort_for, smallest_within_noise, standard_error
 from evosift.stats.evidence import THRESHOLD
@@ -229,22 +229,27 @@ class GeneticSelector(SelectorMixin, MetaEstimatorMixin, GeneticBase):
         deadline: float,
         rng: Generator,
     ) -> Ledger:
-        effort = effort_for(space.genes, cheap=objective.scorer.batch > 1)
-        effort = replace(effort, population=self.population_size or effort.population)
-        steered = self.strategy == "auto" and space.more_than(effort.exhaustive)
+        exhaustive = effort_for(space.genes, cheap=objective.scorer.batch > 1).exhaustive
+        steered = self.strategy == "auto" and space.more_than(exhaustive)
         scorer = objective.guide() if steered and objective.guide else objective.scorer
+        effort = effort_for(space.genes, cheap=scorer.batch > 1)
+        effort = replace(effort, population=self.population_size or effort.population)
         leeway = effort.leeway if steered else np.inf
         ledger = Ledger(scorer, leeway=leeway, deadline=deadline, smallest=self.min_features)
         with self._watching(ledger, effort.generations, effort.patience) as watch:
             search = SubsetSearch(space, ledger, effort, watch, rng)
             if steered:
                 seeds = space.covering(objective.starts(table.X, codes, self.n_jobs, rng))
-                search.run(space.totals(relevance(table.X, codes)), seeds, choose)
+                promise = space.totals(relevance(table.X, codes))
+                search.run(promise, seeds, choose)
             elif isinstance(self.strategy, Recipe):
                 search.follow(self.strategy, limited=self.min_features > 1 or self.max_features is not None)
             else:
                 search.try_all()
-        return ledger.judged_by(objective.scorer, ledger.front()[::-1])
+        judged = ledger.judged_by(objective.scorer, ledger.front()[::-1])
+        if judged is not ledger and objective.scorer.batch > 1:
+            search.polish(judged, related(promise, codes))
+        return judged
 
     def _keep(self, chosen: Entry, front: list[Entry], names: list[Any], space: SubsetSpace) -> None:
         self.support_, self.best_score_ = chosen.individual, chosen.score

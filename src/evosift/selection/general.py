@@ -5,7 +5,9 @@ from contextlib import AbstractContextManager, nullcontext
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
+from pickle import PicklingError
 from threading import current_thread, main_thread
+from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -15,12 +17,15 @@ from sklearn.compose import TransformedTargetRegressor
 from sklearn.linear_model import LinearRegression
 from sklearn.metrics import check_scoring
 from sklearn.pipeline import Pipeline
+from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import has_fit_parameter
 
-from evosift.parallel import map_tasks
+from evosift.parallel import count_workers, map_tasks, may_start_processes
 from evosift.selection.folds import Rows, cut
 from evosift.selection.soft_accuracy import score_softly
 from evosift.stats.folds import Split
+
+_SECONDS_ON_THREADS = 3.0
 
 
 @dataclass(frozen=True)
@@ -45,7 +50,7 @@ class GeneralScorer:
         """Why the last fit that failed did so."""
         self._estimator, self._scoring = estimator, scoring
         self._table, self._splits, self._n_jobs = table, splits, n_jobs
-        self._proven = False
+        self._proven, self._seconds = False, 0.0
 
     @cached_property
     def _jobs(self) -> list[_Job]:
@@ -61,14 +66,28 @@ class GeneralScorer:
 
     def __call__(self, population: np.ndarray, fold: int) -> np.ndarray:
         tasks = [(individual, self._proven) for individual in population]
+        start = perf_counter()
         with quietly():
-            outcomes = list(map_tasks(_fit_and_score, self._jobs[fold], tasks, self._n_jobs))
+            outcomes = self._fit_all(self._jobs[fold], tasks)
+        self._seconds += perf_counter() - start
         for outcome in outcomes:
             if isinstance(outcome, Exception):
                 self.error = outcome
             else:
                 self._proven = True
         return np.array([np.nan if isinstance(outcome, Exception) else outcome for outcome in outcomes])
+
+    def _fit_all(self, job: _Job, tasks: list[tuple[np.ndarray, bool]]) -> list[float | Exception]:
+        """Many models hold the GIL, so a search that has run long enough to start processes moves to them."""
+        workers = min(count_workers(self._n_jobs), len(tasks))
+        if workers > 1 and self._seconds > _SECONDS_ON_THREADS and may_start_processes():
+            shares = (delayed(_fit_each)(job, tasks[first::workers]) for first in range(workers))
+            try:
+                results = Parallel(self._n_jobs)(shares)
+                return [results[place % workers][place // workers] for place in range(len(tasks))]
+            except PicklingError:
+                self._seconds = -np.inf
+        return list(map_tasks(_fit_and_score, job, tasks, self._n_jobs))
 
     def softened(self) -> "GeneralScorer":
         """The same estimator, scored by soft accuracy."""
@@ -79,6 +98,10 @@ def quietly() -> AbstractContextManager[Any]:
     """Hush a model that would repeat its warning for each of hundreds of subsets."""
     # The filters belong to the process. Threads that swapped them at once could leave the hush in place.
     return warnings.catch_warnings(action="ignore") if current_thread() is main_thread() else nullcontext()
+
+
+def _fit_each(job: _Job, tasks: list[tuple[np.ndarray, bool]]) -> list[float | Exception]:
+    return [_fit_and_score(job, task) for task in tasks]
 
 
 def _fit_and_score(job: _Job, task: tuple[np.ndarray, bool]) -> float | Exception:

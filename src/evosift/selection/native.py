@@ -13,6 +13,7 @@ from evosift.data.encoding import as_numbers
 from evosift.parallel import map_tasks
 from evosift.selection.folds import Rows
 from evosift.selection.general import GeneralScorer, quietly
+from evosift.selection.logistic import Logistic
 from evosift.selection.metrics import SCORERS, Scorer
 from evosift.selection.moments import FullGaussian, NaiveGaussian
 from evosift.selection.native_models import NativeModel, Predictor, native_model_for, split_preparation
@@ -44,10 +45,11 @@ class NativeScorer:
         self._folds, self._general, self._n_jobs = folds, general, n_jobs
         self.folds = len(folds)
         tested, build = max(len(fold.truth) for fold in folds), folds[0].native.build
-        self.batch = max(2, int(_STEPS_IN_A_MOMENT / tested / (rows if build is NeighbourVote else 20)))
+        steps = tested * (rows if build is NeighbourVote else 20)
+        self.batch = 1 if build is Logistic else max(2, int(_STEPS_IN_A_MOMENT / steps))
         in_cache = _OUTPUTS_AT_ONCE // (tested * len(folds[0].classes))
-        self._chunk = max(1, min(in_cache, self.batch // 8))
-        self._largest = np.inf if build in (NeighbourVote, NaiveGaussian) else _LARGEST_SYSTEM
+        self._chunk = in_cache + 1 if build is Logistic else max(1, min(in_cache, self.batch // 8))
+        self._largest = np.inf if build in (NeighbourVote, NaiveGaussian, Logistic) else _LARGEST_SYSTEM
         # Where the full Gaussian gives NaN, the estimator is known to fail, and need not be asked.
         self._sure = build is FullGaussian
 

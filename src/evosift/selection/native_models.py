@@ -10,10 +10,11 @@ from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge, RidgeClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
-from sklearn.pipeline import Pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
 from sklearn.utils import get_tags
 
+from evosift.selection.logistic import Logistic
 from evosift.selection.moments import FullGaussian, LeastSquares, NaiveGaussian, PooledGaussian
 from evosift.selection.neighbours import NeighbourVote
 
@@ -49,6 +50,9 @@ _NATIVE_MODELS = {
         FullGaussian, "log_posteriors", ("reg_param", "tol", "store_covariance")
     ),
     LinearRegression: NativeModel(LeastSquares, "margins", ("copy_X", "n_jobs")),
+    LogisticRegression: NativeModel(
+        Logistic, "log_posteriors", ("C", "max_iter", "tol", "random_state", "n_jobs")
+    ),
     Ridge: _RIDGE,
     RidgeClassifier: _RIDGE,
 }
@@ -89,6 +93,15 @@ def split_preparation(estimator: Any) -> tuple[list[Any], Any]:
             break
         count += 1
     return steps[:count], steps[-1] if count == len(steps) - 1 else estimator[count:]
+
+
+def linearised(estimator: Any) -> Any:
+    """For a native logistic regression, its quadratic approximation about zero; otherwise None."""
+    steps, model = split_preparation(estimator)
+    if type(model) is not LogisticRegression or native_model_for(model) is None:
+        return None
+    # The loss has a curvature of a quarter there.
+    return make_pipeline(*steps, RidgeClassifier(alpha=4 / model.C))
 
 
 def is_additive(estimator: Any) -> bool:

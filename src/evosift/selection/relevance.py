@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array, issparse
+from scipy.special import chdtri
 
 from evosift.data.encoding import as_numbers, gapless
 from evosift.data.table import as_frame
@@ -43,3 +44,9 @@ def relevance(X: Any, codes: np.ndarray) -> np.ndarray:
     np.maximum.at(best, owners, shares)
     # Rounding makes copies of a column tie, whatever order their sums were taken in.
     return best.round(10)
+
+
+def related(shares: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """The places whose `relevance` is beyond chance, strongest first."""
+    needed = chdtri(max(len(np.unique(codes)) - 1, 1), min(0.02, 0.5 / len(shares))) / len(codes)
+    return np.argsort(-shares, kind="stable")[: np.count_nonzero(shares > needed)]

@@ -18,6 +18,8 @@ from evosift.selection.watch import Watch
 Choice = Callable[[list[Entry]], Entry]
 """Picks the answer from a front."""
 
+_POLISHING_STEPS = 3
+
 
 @dataclass(frozen=True)
 class Effort:
@@ -107,6 +109,25 @@ class SubsetSearch:
         evolve(self._founders(seeds), self._score, strategy, self.watch, self.rng)
         if self.ledger.best and not self.watch.interrupted:
             self._prune(choose)
+
+    def polish(self, judged: Ledger, related: np.ndarray) -> None:
+        """Give a wider subset its chance under the final score: many related genes may each help a little.
+
+        It is the best one, joined by the `related` genes of the largest that ties with it.
+        """
+        if not (best := self.ledger.best) or self.watch.interrupted:
+            return
+        floor = best.score - standard_error(best.folds)
+        widest = self.ledger.leaders[
+            max(size for size, entry in self.ledger.leaders.items() if entry.score >= floor)
+        ]
+        own, wider = self.space.covering(np.array([best.individual, widest.individual]))
+        steps = (own | (wider & np.isin(np.arange(len(own)), related)))[None]
+        for _ in range(1 + _POLISHING_STEPS):
+            if not len(steps := steps[self.space.allows(steps)]):
+                return
+            current = steps[np.nan_to_num(judged(self.space.masks(steps)), nan=-np.inf).argmax()]
+            steps = _toggled(current, np.union1d(np.flatnonzero(current), related[: self.effort.breadth]))
 
     def _score(self, population: np.ndarray, *, in_full: bool = False) -> np.ndarray:
         return self.ledger(self.space.masks(population), in_full=in_full)
