@@ -10,6 +10,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import log_loss
 
+import evosift
 from evosift.data.dataset import Dataset
 from evosift.kernels.learners import grow_tree
 from evosift.study.rivals import Rivals
@@ -71,3 +72,10 @@ def test_a_split_is_the_best_of_all(rng, rows):
         return sum(gradient[part].sum() ** 2 / (part.sum() + 2) for part in (side, ~side))
 
     assert gain(leaves == 1) == pytest.approx(max(gain(row > cut) for row in codes for cut in range(5)))
+
+
+def test_a_level_that_a_fold_lacks_keeps_its_place():
+    rng = np.random.default_rng(0)
+    y = np.r_[1, rng.choice([0, 2, 3], 59)]
+    held_out = evosift.find(rng.normal(size=(60, 3)), y, task="ordered").held_out
+    assert 1 < held_out.all_columns["log_loss"].value < 1.5

@@ -46,16 +46,18 @@ class Rivals:
     def predict(self, dataset: Dataset, split: Split, seed: int) -> dict[str, np.ndarray]:
         """Each model's predictions for the held-out rows, by its name."""
         train = even_sample(split[0], dataset.outcome.strata(), MOST_ROWS, seed)
-        outcome, weights = dataset.outcome.take(train), dataset.row_weights[train]
+        outcome, weights = dataset.outcome.take(train).narrowed(), dataset.row_weights[train]
         units, rng = dataset.units, np.random.default_rng(seed)
         if units is not None and np.ptp(units[train]) == 0:
             units = None
         folds = make_folds(outcome.strata(), None if units is None else units[train], rng.random, INNER_FOLDS)
         tuner = _Tuner(outcome, weights / weights.mean(), folds, np.r_[train, split[1]], rng)
-        return {
+        predictions = {
             "regression": tuner.predictions(elastic_net, self.design),
             "trees": tuner.predictions(boosted_trees, self.codes),
         }
+        guess = dataset.outcome.take(train).guess(weights)
+        return {name: dataset.outcome.aligned(own, outcome, guess) for name, own in predictions.items()}
 
 
 @dataclass(frozen=True)
