@@ -109,8 +109,9 @@ class Regression:
             variance = max(robust, variance * self._design_effect) if vector @ self._prior else robust
         elif self._likelihood.is_overdispersed and variance > 0:
             # A tail that is heavier than the model's would make its interval too narrow.
-            if (sandwich := self._sandwich(direction))[0] > _CLEAR_EXCESS * variance:
-                variance, degrees = sandwich
+            robust, robust_degrees = self._sandwich(direction)
+            if robust > _CLEAR_EXCESS * variance:
+                variance, degrees = robust, robust_degrees
         return Wald(value, float(np.sqrt(max(variance, 1e-300))), degrees)
 
     def coefficient(self, feature: int, contrast: int = 0) -> Wald:
