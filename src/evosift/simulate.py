@@ -174,7 +174,8 @@ def _strict_agreement(values: np.ndarray, labels: np.ndarray) -> float:
 
 STUDY_TRUTH = (
     "The odds of a complication rise 1.5 times for each 10 years of age, 1.4 times for each doubling of crp, "
-    "and 2 times in smokers. They double for each 5 of bmi, but only in diabetics. No other column matters."
+    "and 2.5 times in smokers. In diabetics they double at a bmi of 28, and again for each 5 more; in "
+    "others, bmi does nothing. No other column matters."
 )
 
 
@@ -197,11 +198,11 @@ def make_study(rows: int = 2000, *, second: bool = False, random_state: Any = No
     crp, is_male = np.exp(rng.normal(1.8, 1, rows)).round(1).clip(0.2), rng.random(rows) < 0.5
     smoker, diabetic = answered(0.25), answered(0.35)
     log_odds = (
-        np.log(0.13 * (1.5 if second else 1))
+        np.log(0.1 * (1.5 if second else 1))
         + np.log(1.5) * (age - 60) / 10
         + np.log(1.4) * np.log2(crp / 6)
-        + np.log(2) * (smoker == "yes")
-        + np.log(2) * (bmi - 25) / 5 * (diabetic == "yes")
+        + np.log(2.5) * (smoker == "yes")
+        + np.log(2) * (bmi - 23) / 5 * (diabetic == "yes")
     )
     return pd.DataFrame(
         {

@@ -60,7 +60,7 @@ class Quadratic:
         kept, points = list(score), np.array(list(score.values()))
         cross = points @ self.gram(kept)
         spread = cross[kept] @ points + 2 * _POINTS * cross + _POINTS**2 * self.diagonal
-        return np.maximum(points @ self.pull[kept] + _POINTS * self.pull, 0) ** 2 / (2 * spread)
+        return np.maximum(points @ self.pull[kept] + _POINTS * self.pull, 0) ** 2 / (2 * spread.clip(1e-12))
 
 
 @dataclass(frozen=True)
