@@ -5,6 +5,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import LogisticRegression
 
 import evosift
 from evosift.report.page import report_files
@@ -64,6 +65,28 @@ def test_tables_and_figures_are_written_and_stale_ones_go(results, study, tmp_pa
     evosift.write_report(results["number"], tmp_path / "report.html", extras=tmp_path)
     assert not (tmp_path / "figures/roc.svg").exists() and (tmp_path / "figures/mine.svg").exists()
     assert ",'=1+1" in (tmp_path / "tables/table1.csv").read_text("utf-8")
+
+
+def test_the_simulated_study_has_the_effects_that_it_states():
+    rows = pd.concat(
+        [
+            make_study(40_000, second=second, random_state=second + 0).assign(second=second)
+            for second in (False, True)
+        ]
+    )
+    diabetic = rows["diabetic"] == "yes"
+    terms = [
+        rows["age"] / 10,
+        np.log2(rows["crp"]),
+        rows["smoker"] == "yes",
+        diabetic,
+        diabetic * (rows["bmi"] - 28) / 5,
+        rows["second"],
+    ]
+    fit = LogisticRegression(C=1e6, solver="newton-cholesky").fit(
+        np.array(terms, float).T, rows["complication"]
+    )
+    np.testing.assert_allclose(np.exp(fit.coef_[0]), [1.5, 1.4, 2.5, 2, 2, 1.5], rtol=0.06)
 
 
 def test_cells_are_labelled_crude_beside_a_covariate(results):

@@ -48,7 +48,7 @@ def evidence(finding: Finding) -> str:
     odds = next(words for least, words in _ODDS if finding.evidence >= least)
     return (
         f"Corrected for the search, {tail} ({finding.evidence:,.1f} bits of evidence): "
-        f"chance alone gets that far less than once in {odds} runs."
+        f"by chance alone, that happens less than once in {odds} runs."
     ) + " That is for the columns together: none is established by itself." * (
         not finding.full_model.established
     )
