@@ -228,4 +228,4 @@ def make_study(rows: int = 2000, *, second: bool = False, random_state: Any = No
             "prior_stays": rng.poisson(0.7, rows),
             "complication": answered(1 / (1 + np.exp(-log_odds))),
         }
-    ).convert_dtypes(convert_string=False, convert_floating=False)
+    )

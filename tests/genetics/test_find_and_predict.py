@@ -48,6 +48,9 @@ def test_plink_in_and_a_model_that_follows_the_alleles(cli, tmp_path):
         table = predict(cli, path)
         assert (table["IID"].tolist(), table["prediction"].tolist()) == (ids(201), expected)
     assert predict(cli, write_plink(tmp_path / "one.bed", new[:1]))["prediction"].tolist() == expected[:1]
+    cases = 1 + (np.array(expected) == "case")
+    second = write_plink(tmp_path / "e.bed", 2 - new, cases, allele_1="A", allele_2="G")
+    assert json.loads(cli("validate", "results", second, "--json").out)["auc"]["value"] == 1
     refused = cli("predict", "results/model.json", write_plink(tmp_path / "d.bed", new, allele_1="C"))
     assert refused.status == 2 and "alleles C/A here but G/A" in refused.err
 
@@ -62,6 +65,8 @@ def test_vcf_with_a_phenotype_file_and_a_covariate(cli, tmp_path):
         "rs1",
     }
     assert (predict(cli, path, "--pheno", "p.csv")["prediction"] == y).mean() > 0.7
+    tested = cli("validate", "results", path, "--pheno", "p.csv", "--json")
+    assert json.loads(tested.out)["accuracy"]["value"] > 0.7
 
 
 def test_variants_in_perfect_linkage_are_one_finding_with_stand_ins(cli, tmp_path):

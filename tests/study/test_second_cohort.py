@@ -99,6 +99,11 @@ def test_the_columns_that_moved_are_named(model, change, moved):
     assert evosift.validate(model, change(X), y).moved == moved
 
 
+def test_the_training_rows_are_recognised(model):
+    assert evosift.validate(model, *cohort("two", 1000, 0)).is_training
+    assert not evosift.validate(model, *cohort("two", 1000, 1)).is_training
+
+
 def test_labels_are_matched_or_refused(model):
     X, y = cohort("two", 200, 1)
     assert (

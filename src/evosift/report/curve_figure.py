@@ -63,7 +63,7 @@ def plot_curve(finding: Finding, ax: Axes | None = None, which: int = 0) -> Axes
 def caption(curve: EffectCurve) -> str:
     parts = [
         f"{curve.contrast}." * bool(curve.contrast),
-        f"Compared with {value_label(curve.column, curve.reference)}.",
+        f"The reference is {value_label(curve.column, curve.reference)}.",
         "The average over the columns that it acts with." * curve.is_averaged,
         "A covariate." * curve.is_covariate,
     ]

@@ -20,11 +20,16 @@ def verdicts(result: Validation) -> list[str]:
     lines = (
         [] if beats_guessing(result.scores, 0) else ["Here the model is not clearly better than guessing."]
     )
+    if result.is_training:
+        lines.insert(0, "These look like the rows that the model was fitted to, so the figures flatter it.")
     if intercept:
         side = "low" if intercept.low > 0 else "high" if intercept.high < 0 else ""
         predicted, observed = (mean(value, result.tested.outcome.is_rate) for value in result.tested.means())
         verdict = f"are too {side}" if side else "are not clearly too high or too low"
-        lines.append(f"On average, predictions {verdict}: {predicted} predicted, and {observed} observed.")
+        lines.append(
+            f"On average, predictions {verdict}: the {result.tested.paired} is {observed}, "
+            f"against {predicted} predicted."
+        )
     if slope and slope.high < 1:
         lines.append("Predictions are too extreme: rows differ less than the model says.")
     elif slope and slope.low > 1:

@@ -20,7 +20,9 @@ evosift_predict <- function(data) evosift_totals(data)[, 1]
 """
 _TWO_CLASSES = """
 # The second class where its probability is above the threshold, and otherwise the first.
-evosift_predict <- function(data) evosift_classes[1 + (evosift_totals(data)[, 1] > evosift_cut)]
+evosift_predict <- function(data, threshold = evosift_threshold) {
+  evosift_classes[1 + (evosift_totals(data)[, 1] > log(threshold / (1 - threshold)))]
+}
 
 # Each class's probability, as rows by classes.
 evosift_predict_proba <- function(data) {
@@ -83,7 +85,7 @@ def to_r(model: Model) -> str:
     elif len(model.intercept) > 1:
         functions = _CLASSES
     elif model.classes is not None:
-        constants["cut"], functions = literal(model.outcome.cut), _TWO_CLASSES
+        constants["threshold"], functions = literal(model.threshold or 0.5), _TWO_CLASSES
     head = (
         _HEAD
         + "\n" * bool(constants)

@@ -14,12 +14,13 @@ _STEP, _WIDEST = 1e-4, 2.0**12
 def calibration_slope(
     totals: np.ndarray, likelihood: Likelihood, weights: np.ndarray | None, units: np.ndarray | None
 ) -> Estimate | None:
-    """The outcome's coefficient on the model's totals; None if they do not vary."""
+    """The outcome's coefficient on the model's totals; None if they are constant, or separate it."""
     if not np.ptp(totals):
         return None
-    wald = Regression(
-        ((totals - totals.mean()) / totals.std())[None], likelihood, weights, units
-    ).coefficient(0)
+    fit = Regression(((totals - totals.mean()) / totals.std())[None], likelihood, weights, units)
+    if fit.is_separated(0):
+        return None
+    wald = fit.coefficient(0)
     return Estimate(*(float(value / totals.std()) for value in (wald.value, *wald.interval)))
 
 

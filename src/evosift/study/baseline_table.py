@@ -38,6 +38,8 @@ def describe_rows(dataset: Dataset, model: Model) -> TableOne:
     profiles = {}
     for table in (own, rest):
         for column, values in zip(table.columns, table.values, strict=True):
+            if arms and column.name == arms.column:
+                continue
             whole = Profile.of(column, values)
             profiles[column] = (whole, *(whole.on(values[mask]) for mask in list(masks.values())[1:]))
     sizes = {label: int(mask.sum()) for label, mask in masks.items()}

@@ -9,6 +9,7 @@ import pandas as pd
 from evosift.data.novelty import remarks
 from evosift.data.sources import column_source
 from evosift.data.table import Table
+from evosift.errors import InputError
 from evosift.io.cells.notation import Expected
 from evosift.io.cells.text import as_text
 from evosift.io.formats.tables import open_table
@@ -30,7 +31,7 @@ def read_cohort(model: Model, path: Path, names: Mapping[str, str], settings: Re
     if model.classes:
         kinds["target"] = Expected("answers", tuple(map(as_text, model.classes)))
     with open_table(path, settings, [*needed_names(model), *names.values()]) as file:
-        places = dict(zip(names, find_columns(list(names.values()), file.names), strict=True))
+        places = {role: _place(role, name, file.names) for role, name in names.items()}
         needed = read_needed(model, file)
         others = file.read(
             list(dict.fromkeys(places.values())),
@@ -42,11 +43,17 @@ def read_cohort(model: Model, path: Path, names: Mapping[str, str], settings: Re
     return Cohort(table, roles, list(notes))
 
 
+def _place(role: str, name: str, present: list[str]) -> int:
+    try:
+        return find_columns([name], present)[0]
+    except InputError as error:
+        raise InputError(f"for `{role}=`, {error}") from error
+
+
 def read_genotyped_cohort(model: Model, path: Path, names: Mapping[str, str], pheno: Path | None) -> Cohort:
-    """Without a `target`, the outcome is the fam file's phenotype."""
     from evosift.io.genotype_files import read_genotypes
 
-    genotypes = read_genotypes(path, pheno=pheno, target=names.get("target"), keep_all=True)
+    genotypes = read_genotypes(path, pheno=pheno, target=names["target"], keep_all=True)
     people, others = genotypes.people, {role: name for role, name in names.items() if role != "target"}
     places = find_columns(list(others.values()), list(people.columns))
     roles = {role: people.iloc[:, place] for role, place in zip(others, places, strict=True)}

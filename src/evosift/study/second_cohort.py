@@ -65,6 +65,11 @@ class Validation:
         """The model's columns whose distribution differs from that of training."""
         return [shift.column.name for shift in self.shifts if shift.has_moved]
 
+    @property
+    def is_training(self) -> bool:
+        """Whether every column is spread over its bins exactly as in training."""
+        return bool(self.shifts) and all(shift.before == shift.after for shift in self.shifts)
+
     def __getitem__(self, figure: str) -> Estimate:
         return self.scores[figure]
 

@@ -29,6 +29,13 @@ class Tested:
     def measure(self) -> str:
         return self.outcome.summary()[0]
 
+    @property
+    def paired(self) -> str:
+        """What the mean of `pairs` is."""
+        if self.outcome.channels > 1:
+            return "share of rows whose predicted class is right"
+        return self.measure if self.outcome.is_rate else f"mean {self.outcome.name}"
+
     def means(self) -> list[float]:
         """Predicted, and observed."""
         return [float(np.average(side, weights=self.weights)) for side in self.pairs]

@@ -66,8 +66,8 @@ def validate(
     if pheno and not has_genotypes:
         raise InputError("--pheno goes with a PLINK or VCF file")
     given = {"target": target, "time": time, "exposure": exposure, "group": group, "weight": weight}
-    names = {} if has_genotypes and not pheno else {"target": chosen.target}
-    names |= link_column(chosen.link) | {role: name for role, name in given.items() if name is not None}
+    names = {"target": chosen.target, **link_column(chosen.link)}
+    names |= {role: name for role, name in given.items() if name is not None}
     table, roles, notes = (
         read_genotyped_cohort(chosen, file, names, pheno)
         if has_genotypes
