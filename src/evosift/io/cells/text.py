@@ -60,9 +60,12 @@ def value_key(text: str) -> str:
     return text.strip(" ").lower() if value is None else repr(value)
 
 
+_BARE = re.compile(r"[-.\w]*", re.ASCII)
+
+
 def tidy(text: str) -> str:
     """Single spaces, composed accents, and no apostrophe left from guarding a cell against spreadsheets."""
-    if isinstance(text, TypedNumber):
+    if isinstance(text, TypedNumber) or _BARE.fullmatch(text):
         return text
     if not (text.isascii() and text.isprintable()):
         text = unicodedata.normalize("NFC", text.translate(_INVISIBLE))

@@ -31,10 +31,11 @@ def parse(text: str, separator: str, width: int, first_row: int) -> Block | None
     if '"' in text and _has_unusual_quotes(text, separator):
         return None
     names, content = list(map(str, range(width))), text.encode()
+    share = min(max(len(content) // pa.cpu_count() + 1, 2**18), 2**22)
     try:
         table = csv.read_csv(
             pa.py_buffer(content),
-            csv.ReadOptions(column_names=names, block_size=max(2**22, width * 2**11)),
+            csv.ReadOptions(column_names=names, block_size=max(share, width * 2**11)),
             csv.ParseOptions(delimiter=separator, ignore_empty_lines=False, newlines_in_values='"' in text),
             csv.ConvertOptions(
                 column_types=dict.fromkeys(names, pa.string()),

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from evosift.io.cells.text import GAP_SPELLINGS, GAPS, TypedNumber
 
 _PROBE = 32
-_TALL = 5000
+_TALL, _RUN = 5000, 64
 _LONGEST_WHOLE = 1e15
 _TO_FLOAT = pc.CastOptions.safe(pa.float64())
 
@@ -61,9 +61,21 @@ class Block:
     def numbers(self, columns: Sequence[int], mark: str | None) -> list[ParsedNumbers | None]:
         convert = partial(self._numbers, mark=mark)
         if len(self.rows) < _TALL:
-            return list(map(convert, columns))
+            runs = (columns[first : first + _RUN] for first in range(0, len(columns), _RUN))
+            return [numbers for run in runs for numbers in self._together(run, mark) or map(convert, run)]
         with ThreadPoolExecutor(pa.cpu_count()) as pool:
             return list(pool.map(convert, columns))
+
+    def _together(self, columns: Sequence[int], mark: str | None) -> list[ParsedNumbers | None]:
+        """Short columns in one conversion, if all are plain numbers."""
+        if self.typed is not None or self.may_be_padded or len(columns) < _RUN or not len(self.rows):
+            return []
+        cells = pa.chunked_array(
+            [pa.concat_arrays([chunk for column in columns for chunk in self.table.column(column).chunks])]
+        )
+        if (values := _floats(cells, mark)) is None or too_long(values):
+            return []
+        return [ParsedNumbers(column, [], mark) for column in values.reshape(len(columns), -1).copy()]
 
     def _numbers(self, column: int, mark: str | None) -> ParsedNumbers | None:
         cells, gaps = self.table.column(column), []

@@ -45,7 +45,7 @@ class Grid:
     def blocks(self, keep_empty: bool) -> Iterator[Block]:
         self._rows.clear()
         blocks = iter(self._read_blocks(self))
-        block = next(blocks, block_of([], self.width, 1))
+        block = next(blocks, None) or block_of([], self.width, 1)
         for following in blocks:
             yield self._data_rows(block, keep_empty)
             block = following

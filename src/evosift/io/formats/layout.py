@@ -119,6 +119,7 @@ class _Sample:
         columns = sorted({*range(min(width, half)), *range(width - 1, -1, -max(1, width // half))})
         self.cells = [[tidy(row[column]) if column < len(row) else "" for column in columns] for row in head]
         self._head = head
+        self._known_fits: dict[int, dict[int, bool]] = {}
         self.filled = [sum(map(bool, row)) for row in self.cells]
         self.used = max(self.filled, default=0)
 
@@ -147,7 +148,9 @@ class _Sample:
 
     def _fits(self, place: int) -> dict[int, bool]:
         """For each filled cell above a column of values or of repeated answers, whether it is one of them."""
-        fits = {}
+        if place in self._known_fits:
+            return self._known_fits[place]
+        fits = self._known_fits[place] = {}
         for column, cell in enumerate(self.cells[place]):
             below = self._below(place, column)
             if cell.lower() in GAPS_AMONG_NUMBERS or not below:
@@ -217,5 +220,8 @@ class _Sample:
     def decimal(self, start: int) -> str | None:
         columns = [set(cells) for cells in zip(*self.cells[start:], strict=True)]
         cells = {cell for cells in columns if not any(map(is_list, cells)) for cell in cells}
-        marks = proven_marks(map(parse_number, cells))
+        # Without a comma, only a second point could prove that the decimal mark is one.
+        doubtful = [cell for cell in cells if "," in cell or cell.count(".") > 1]
+        plain = (proven_marks([parse_number(cell)]) for cell in cells.difference(doubtful) if "." in cell)
+        marks = proven_marks(map(parse_number, doubtful)) | next(filter(None, plain), set())
         return marks.pop() if len(marks) == 1 else None
