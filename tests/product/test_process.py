@@ -5,8 +5,10 @@ import subprocess
 import sys
 
 import pytest
+from numba.core.sigutils import normalize_signature
 
-from evosift import simulate
+from evosift import find, simulate
+from evosift.kernels.ahead import SIGNATURES
 
 INTERRUPTED_WITH_A_BUSY_THREAD = """
 import threading
@@ -74,3 +76,10 @@ def test_a_broken_cache_costs_only_a_compilation(tmp_path, fault):
         file.mkdir()
     assert run() == "42 0"
     assert run() == ("42 0" if fault == "unwritable" else "42 1")
+
+
+def test_kernels_are_compiled_ahead_for_the_types_that_a_search_gives_them():
+    problem = simulate.make_problem(noise=0.5, random_state=0)
+    find(problem.X.iloc[:300, :12], problem.y[:300])
+    for function, signature in SIGNATURES.items():
+        assert normalize_signature(signature)[0] in function.signatures, function

@@ -11,6 +11,7 @@ from scipy.special import gammaln, logsumexp
 
 from evosift.data.binning import MAX_BINS, Binned
 from evosift.data.table import Table
+from evosift.discovery.interactions import find_subsets
 from evosift.discovery.table_evidence import TableEvidence
 from evosift.kernels import nodes
 from evosift.kernels.bits import pack
@@ -260,3 +261,12 @@ def test_each_columns_conditions_form_a_prefix_code():
         sum(len(list(combinations(range(9), size))) * 2.0 ** -subset_bits(9, size) for size in range(1, 10))
         <= 1
     )
+
+
+def test_a_table_of_many_columns_is_no_start_for_rules():
+    """Where rows are repeated, the table that tells all of them apart has the most evidence."""
+    rng = np.random.default_rng(0)
+    table = Table.from_frame(pd.DataFrame(rng.binomial(1, 0.3, (200, 20)).repeat(4, axis=0)))
+    conditions, labels = Conditions(Binned.from_table(table), 20), rng.integers(2, size=200).repeat(4)
+    leads = find_subsets(conditions, labels, 1.0, Budget(1e7), rng, lambda *_: None)
+    assert max(map(len, leads.subsets)) > 8 >= max(map(len, leads.starts), default=0)

@@ -5,6 +5,7 @@ import os
 import pkgutil
 import sys
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from importlib import import_module
 from typing import NoReturn
 
@@ -40,7 +41,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         words = one_name_each(sys.argv[1:] if arguments is None else arguments)
-        build_app()(words, exit_on_error=False, print_error=False)
+        with _head_start(words):
+            build_app()(words, exit_on_error=False, print_error=False)
     except BrokenPipeError:
         # The reader, such as `head`, has left. Python would complain again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -52,6 +54,16 @@ def main(arguments: Sequence[str] | None = None) -> None:
         _fail("there is not enough memory for this input; try fewer rows, columns or --jobs", USER_MISTAKE)
     except KeyboardInterrupt:
         _fail("interrupted", INTERRUPTED)
+
+
+def _head_start(words: Sequence[str]) -> AbstractContextManager[None]:
+    """A search may use a second core to compile, unless the user has said how many to use."""
+    is_search = bool(words) and words[0] in ("demo", "find")
+    if not is_search or any(word.startswith(("--help", "-h", "--jobs")) for word in words):
+        return nullcontext()
+    from evosift.kernels.ahead import compiling_ahead
+
+    return compiling_ahead()
 
 
 def _fail(message: str, status: int) -> NoReturn:

@@ -74,7 +74,9 @@ def find_subsets(
     best = {subset: archive.bits[subset] for subset in archive.best(_POPULATION)}
     # A rule is far cheaper than the table of its columns, so larger tables lead even if they score lower.
     starts = (
-        [subset for subset in best if len(subset) > 1][:2] + archive.best(2, size=3) + archive.best(1, size=4)
+        [subset for subset in best if 1 < len(subset) <= _LARGEST][:2]
+        + archive.best(2, size=3)
+        + archive.best(1, size=4)
     )
     return Leads(best, list(dict.fromkeys(starts)), parities, fitness, coverage)
 

@@ -35,6 +35,13 @@ def kernel(function: Function, **options: Any) -> Function:
     return compiled
 
 
+def awaits_cache(compiled: Any) -> bool:
+    """Whether a kernel's machine code can be kept on disk, and is not there yet."""
+    with suppress(Exception):  # no cache, or a damaged one
+        return not compiled._cache._cache_file._load_index()
+    return False
+
+
 def helper(function: Function) -> Function:
     """Compile a function that only kernels call. Leaving out its Python wrapper saves compile time."""
     options: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}

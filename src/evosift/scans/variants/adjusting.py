@@ -1,7 +1,6 @@
 """What covariates alone say about an outcome, which a scan must not credit to its variants."""
 
 import numpy as np
-from scipy.cluster.vq import kmeans, vq
 from scipy.special import chdtri
 
 from evosift.data.table import Table
@@ -35,10 +34,13 @@ def risk_groups(outcome: Outcome, design: np.ndarray, must_vary: bool) -> tuple[
     seen = np.eye(risks.shape[1])[labels]
     if must_vary and ((seen - risks) ** 2).mean() < 0.02 * seen.var(axis=0).mean():
         raise InputError(_NOTHING_LEFT)
-    centres = np.unique(risks.round(4), axis=0)
+    centres, nearest = np.unique(risks.round(4), axis=0, return_inverse=True)
     if len(centres) > RISK_GROUPS:
+        from scipy.cluster.vq import kmeans, vq  # slow to import, and not needed without covariates
+
         centres = kmeans(risks, centres[np.linspace(0, len(centres) - 1, RISK_GROUPS).astype(int)])[0]
-    group_of = np.unique(vq(risks, centres)[0], return_inverse=True)[1]
+        nearest = vq(risks, centres)[0]
+    group_of = np.unique(nearest.ravel(), return_inverse=True)[1]
     rates = np.array([risks[group_of == group].mean(axis=0) for group in range(group_of.max() + 1)])
     return group_of, np.maximum(rates, 1e-9)
 
