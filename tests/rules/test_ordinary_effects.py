@@ -143,3 +143,23 @@ def test_the_shapes_of_a_column_spend_no_more_than_its_share(X, rng):
     spent = sum(2.0**-term.bits for column in range(X.shape[1]) for term in catalogue.shapes(column).all())
     assert 0.7 < spent / 2.0 ** -catalogue.bits["single"] <= 1
     assert sum(2.0**-bits for bits in catalogue.bits.values()) == pytest.approx(1)
+
+
+def test_two_jobs_give_the_same_search_on_a_table_large_enough_to_share():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(3000, 30))
+    y = X[:, 0] + 2 * np.sign(X[:, 1] * X[:, 2]) + rng.logistic(size=3000) > 0
+    one, two = (RuleClassifier(n_jobs=jobs, random_state=0).fit(X, y) for jobs in (1, 2))
+    assert one.rule_ == two.rule_ and one.history_.equals(two.history_)
+
+
+@pytest.mark.parametrize("hidden", ["product", "difference"])
+def test_a_pair_that_shows_nothing_alone_is_found_in_a_wide_table(hidden):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(300, 1200))).add_prefix("v")
+    effect = 0.7 * X.v300 * X.v900
+    if hidden == "difference":
+        effect = rng.normal(size=300)
+        X["v900"] = X.v300 + 0.05 * effect
+    model = RuleRegressor(random_state=0).fit(X, X.v7 + effect + rng.normal(size=300))
+    assert set(model.established_) == {"v7", "v300", "v900"}

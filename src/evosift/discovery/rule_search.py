@@ -44,7 +44,7 @@ def search_rules(
     ]
     enough_rows = len(labels) * _ENOUGH_BITS / max(*leads.subsets.values(), 1)
     space = TreeSpace(conditions, np.array(ranked), rng, int(np.clip(enough_rows, _FEWEST_ROWS, _MOST_ROWS)))
-    fitness = TreeFitness(space, labels, row_weight, max_size, settings.max_nodes)
+    fitness = TreeFitness(space, labels, row_weight, max_size, settings.max_nodes, n_jobs=budget.n_jobs)
 
     seen: set[bytes] = set()
     survivors = np.arange(min(_SURVIVORS, len(ranked)))
@@ -129,5 +129,7 @@ def _families(
     for subset in leads.starts:
         places = space.place_of[list(subset)]
         yield small_trees(space, places), places
-    if budget.effort >= 1 and fitness.front_scores.max() < 3 * THRESHOLD:
+    # Of very many columns, the few that are here would hardly ever hold the hidden partner.
+    is_covered = len(space.place_of) <= _MOST_COLUMNS * 3 * budget.effort
+    if budget.effort >= 1 and is_covered and fitness.front_scores.max() < 3 * THRESHOLD:
         yield hidden_comparisons(space, leads.parities[0]), survivors[:1]

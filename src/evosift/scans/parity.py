@@ -20,8 +20,8 @@ from evosift.search.budget import Budget
 from evosift.search.conditions import Conditions, Ranges
 
 _KEPT = 96
-_TILE_WORDS = 1e9
-"""About a tenth of a second, so that a time limit or Ctrl-C is soon noticed."""
+_TILE_WORDS = 1e8
+"""About a hundredth of a second, so that even a small scan is shared among the workers."""
 _OVERHEAD_WORDS = 6
 _WORDS_A_PROBE = 30
 _FEWEST_SAMPLES = 12
@@ -231,7 +231,7 @@ def sample_long_parity(
     # Differences from one more row make the key blind to which class the combination predicts.
     keys = ((flags[..., 1:] ^ flags[..., :1]) << np.arange(digits)).sum(axis=2).T.copy()
     members, best = np.zeros(5, np.int64), (0, chosen[:0])
-    for batch in np.array_split(keys, 1 + int(budget.words / _TILE_WORDS)):
+    for batch in np.array_split(keys, 1 + int(budget.words / _TILE_WORDS / 10)):
         lead = match_halves(words[:-1], words[-1], len(rows), batch, 2**digits, members)
         best = max(best, (lead, chosen[members[members > 0] - 1]), key=lambda match: match[0])
         if budget.is_spent:

@@ -50,6 +50,7 @@ def find(
     exposure: Any = None,
     levels: Sequence[Hashable] | None = None,
     points: bool = False,
+    compare: bool = True,
     max_conditions: int = 10,
     effort: float = 1.0,
     max_time: float | None = None,
@@ -85,6 +86,8 @@ def find(
         What each count was counted over, such as years at risk; or its column in X.
     levels
         The outcome's values in order, the lowest first.
+    compare
+        Whether each fold also fits a regression and boosted trees on all columns.
     points, max_conditions, effort, checkpoint, n_jobs
         As for `RuleClassifier`. Only the fit on all rows is checkpointed.
     max_time
@@ -135,6 +138,7 @@ def find(
         },
         seconds_each=None if max_time is None else max_time / fits,
         n_jobs=n_jobs,
+        compare=compare,
         advance=lambda: progress(next(done), fits) if progress else None,
         scanned=lambda tested, tests: progress(tested, tests * fits) if progress else None,
     )
@@ -148,6 +152,7 @@ class _Study:
     settings: dict[str, Any]
     seconds_each: float | None
     n_jobs: int | None
+    compare: bool
     advance: Callable[[], None]
     scanned: Callable[[int, int], None]
     """Progress within the first fit, if it scans genotypes."""
@@ -170,7 +175,9 @@ class _Study:
         # An interruption from here on still leaves the model.
         with suppress(KeyboardInterrupt):
             if not estimator.interrupted_:
-                held_out = validate(estimator, dataset, self.folds, self.settings["seed"], self.advance)
+                held_out = validate(
+                    estimator, dataset, self.folds, self.settings["seed"], self.advance, self.compare
+                )
                 check = check_gains(estimator.fit_, dataset, held_out.gains)
                 return replace(self._describe(estimator, dataset), held_out=held_out, gain_check=check)
         return replace(self._describe(estimator, dataset), interrupted=True)

@@ -63,6 +63,7 @@ def validate(
     folds: Folds,
     seed: int,
     advance: Callable[[], None],
+    compare: bool = True,
 ) -> HeldOut:
     """Refit a copy of `fitted` in each fold.
 
@@ -71,7 +72,7 @@ def validate(
     workers_each = -(-count_workers(fitted.n_jobs) // len(folds))
     estimator = clone(fitted).set_params(checkpoint=None, n_jobs=workers_each)
     model, sizes = fitted.fit_.model, [candidate.size for candidate in fitted.fit_.front]
-    rivals = Rivals.for_table(dataset.table) if dataset.source.variants is None else None
+    rivals = Rivals.for_table(dataset.table) if compare and dataset.source.variants is None else None
     has_modifier = bool(fitted.fit_.treatment and fitted.fit_.treatment.modifiers)
     job = _Job(
         estimator,

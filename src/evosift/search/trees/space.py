@@ -1,9 +1,11 @@
 """The rows and columns that trees are evaluated on, and the leaves that they offer."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from joblib import effective_n_jobs
 from numpy.random import Generator
 
 from evosift.kernels.bits import pack
@@ -16,6 +18,7 @@ from evosift.stats.evidence import CountEvidence
 _RACE_BITS, _FEWEST_RACE_WORDS = 200, 8
 """Rows that hold this much evidence for a tree are enough to tell which of its neighbours are hopeless."""
 _FINALISTS, _FINALIST_SHARE = 32, 0.04
+_WORDS_A_WORKER = 100_000
 
 
 @dataclass(frozen=True)
@@ -129,12 +132,13 @@ class TreeFitness:
         max_size: int,
         width: int,
         by_error: bool = False,
+        n_jobs: int | None = None,
     ) -> None:
         labels = np.unique(labels[space.rows], return_inverse=True)[1]
         self.space, self.width, self._by_error = space, width, by_error
         self._classes = pack(labels == np.arange(labels.max() + 1)[:, None])
         self._evidence = CountEvidence(labels, row_weight)
-        self._stacks = workspace(width)
+        self._stacks = [workspace(width) for _ in range(effective_n_jobs(n_jobs))]
         self.max_size = min(max_size, width)
         self.front = np.zeros((width + 1, width), np.int64)
         self.front_scores = np.full(width + 1, -np.inf)
@@ -177,5 +181,17 @@ class TreeFitness:
         counts = np.zeros((len(trees), len(classes)), np.int64)
         bits, sizes = np.empty(len(trees)), np.empty(len(trees), np.int64)
         data = self.space.codes, self.space.values, classes
-        count_true_rows(trees, *data, self.max_size, self._stacks, counts, bits, sizes)
+        workers = min(len(self._stacks), 1 + len(trees) * classes.shape[1] // _WORDS_A_WORKER)
+        shares = [np.array_split(array, workers) for array in (trees, counts, bits, sizes)]
+
+        def count(worker: int) -> None:
+            own, *results = (parts[worker] for parts in shares)
+            count_true_rows(own, *data, self.max_size, self._stacks[worker], *results)
+
+        if workers == 1:
+            count(0)
+        else:
+            # Not `map_tasks`: these milliseconds of work must never be sent to a cluster.
+            with ThreadPoolExecutor(workers) as pool:
+                list(pool.map(count, range(workers)))
         return counts, bits, sizes
