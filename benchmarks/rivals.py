@@ -21,16 +21,13 @@ SHAPES = [(600, 25), (6_000, 80), (250, 2_500), (30_000, 24)]
 
 
 def peers(is_number):
-    if is_number:
-        return {
-            "ElasticNetCV": linear_model.ElasticNetCV(cv=3, alphas=20),
-            "default forest": ensemble.RandomForestRegressor(random_state=0),
-            "HistGradientBoosting": ensemble.HistGradientBoostingRegressor(random_state=0),
-        }
+    kind = "Regressor" if is_number else "Classifier"
     return {
-        "LogisticRegressionCV": linear_model.LogisticRegressionCV(5, cv=3, scoring="neg_log_loss"),
-        "default forest": ensemble.RandomForestClassifier(random_state=0),
-        "HistGradientBoosting": ensemble.HistGradientBoostingClassifier(random_state=0),
+        "its regression": linear_model.ElasticNetCV(cv=3, alphas=20)
+        if is_number
+        else linear_model.LogisticRegressionCV(Cs=5, cv=3, scoring="neg_log_loss"),
+        "its default forest": getattr(ensemble, f"RandomForest{kind}")(random_state=0),
+        "its boosting": getattr(ensemble, f"HistGradientBoosting{kind}")(random_state=0),
     }
 
 
@@ -50,15 +47,13 @@ def accuracy(data, half, with_peers):
         dataset = Dataset.checked(X, y, groups, task="number" if is_number else "classes").prepared()
         folds, outcome = dataset.folds(0), dataset.outcome
         predictions, seconds = timed(rival_predictions, dataset, folds)
+        numbers, method = (
+            Rivals.for_table(dataset.table).design.T,
+            "predict" if is_number else "predict_proba",
+        )
         for peer, model in peers(is_number).items() if with_peers else ():
-            predictions[peer.replace("ElasticNet", "linear").replace("LogisticRegression", "linear")] = (
-                cross_val_predict(
-                    model,
-                    Rivals.for_table(dataset.table).design.T,
-                    outcome.values,
-                    cv=list(folds),
-                    method="predict" if is_number else "predict_proba",
-                )
+            predictions[peer] = cross_val_predict(
+                model, numbers, outcome.values, cv=list(folds), method=method
             )
         leading = {
             key: next(iter(outcome.score(one, folds, None).values())) for key, one in predictions.items()
