@@ -184,8 +184,8 @@ def make_study(rows: int = 2000, *, second: bool = False, random_state: Any = No
 
     `STUDY_TRUTH` says what causes it. A `second` hospital has older patients, and 1.5 times the odds.
     """
-    if not isinstance(rows, int | np.integer) or rows < 1:
-        raise InputError(f"the number of rows must be a whole number above 0, not {rows!r}")
+    if not isinstance(rows, int | np.integer) or not 0 < rows <= _MOST_ROWS:
+        raise InputError(f"the number of rows must be a whole number from 1 to {_MOST_ROWS:,}, not {rows!r}")
     rng = np.random.default_rng(random_state)
 
     def measured(mean: Any, spread: float, digits: int = 0, gaps: float = 0.0) -> np.ndarray:

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from evosift import InputError, RuleClassifier, read_table, simulate
-from evosift.data import binning
+from evosift.data import binning, dataset
 from evosift.estimators import rule_base, selector
 from evosift.imaging import settings as imaging
 from evosift.imaging import slices
@@ -24,6 +24,7 @@ LIMITS = {
     "Rows of a table": settings.MAX_ROWS,
     "Columns of a table": settings.MAX_COLUMNS,
     "Cells of a table": settings.MAX_CELLS,
+    "Rows that counts stand for": dataset.MAX_COUNTED_CELLS // 20,
     "Characters in a line of text": settings.MAX_LINE,
     "A gzipped file once unpacked, or standard input": sources.MAX_UNPACKED >> 30,
     "Pixels along a side of a CT slice": slices.MAX_SIDE,

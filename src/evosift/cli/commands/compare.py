@@ -11,7 +11,6 @@ from evosift.cli.outputs import DEFAULT_FOLDER, as_json, check_outputs
 from evosift.cli.terminal import progress_bar, show, tell
 
 if TYPE_CHECKING:
-    from evosift.io.writing import write_files
     from evosift.study.comparison import Comparison
 
 
@@ -54,6 +53,7 @@ def compare(
         The folder for result.json and report.html.
     """
     from evosift.io.reading import split_table
+    from evosift.io.writing import write_files
     from evosift.report.page import render_report
     from evosift.study import comparison
 
