@@ -163,3 +163,28 @@ def test_a_pair_that_shows_nothing_alone_is_found_in_a_wide_table(hidden):
         X["v900"] = X.v300 + 0.05 * effect
     model = RuleRegressor(random_state=0).fit(X, X.v7 + effect + rng.normal(size=300))
     assert set(model.established_) == {"v7", "v300", "v900"}
+
+
+def test_several_clear_causes_bring_no_idle_columns_with_them():
+    def has_idle(seed):
+        rng = np.random.default_rng(seed)
+        X = pd.DataFrame(rng.normal(size=(500, 15))).add_prefix("v")
+        return (
+            len(
+                RuleRegressor(random_state=0)
+                .fit(X, X.iloc[:, :5].sum(axis=1) + rng.normal(size=500))
+                .features_
+            )
+            > 5
+        )
+
+    assert sum(map(has_idle, range(15))) <= 3
+
+
+def test_three_values_never_get_more_than_two_lines():
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        X = pd.DataFrame(rng.binomial(2, 0.3, (1600, 6))).add_prefix("v")
+        y = np.array([0, 3.4, 1])[X.v0] - 1.5 + rng.logistic(size=1600) > 0
+        terms = RuleClassifier(random_state=0).fit(X, y).model_.terms
+        assert sum(case.features == ["v0"] for term in terms for case in term.cases) == 2

@@ -89,6 +89,11 @@ class Assembler:
             else 1.0
         )
         fitted = fit_design(design, outcome, weights, penalties * dispersion)
+        # The prior has heavy tails: an effect that proves far larger than it expects is shrunk less.
+        widened = np.maximum(dispersion / (np.square(fitted.coefficients).max(axis=0) + 1e-300), _SUM_RIDGE)
+        if (widened < penalties / 2).any():
+            penalties = np.minimum(penalties, widened)
+            fitted = fit_design(design, outcome, weights, penalties * dispersion, fitted.coefficients)
         # Rounding may move a total by 0.5% of the noise: the residual spread, or a unit of log-odds.
         slack = max(0.005 * np.sqrt(dispersion), 1e-6) * scale
         points = [

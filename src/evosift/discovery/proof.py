@@ -67,11 +67,6 @@ class Prover:
         """That of the best leading part, in which each later term pays the threshold once more."""
         return float((self.chain(terms) - THRESHOLD).cumsum().max(initial=-np.inf) + THRESHOLD)
 
-    def nearest_miss(self, terms: Terms) -> float:
-        """The most bits that any other term was found to add to these."""
-        tested = [term for term, others in self._tests if others == frozenset(terms)]
-        return max((self.bits(term, terms) for term in tested), default=-np.inf)
-
     def many_causes(self, given: Terms, without: Collection[int] = ()) -> float:
         """-log2 p for many small effects together: a test of the columns' leading principal components."""
         basis, rng = self.search.catalogue.basis, self.search.rng

@@ -157,6 +157,15 @@ class ColumnShapes:
         if self._logarithm:
             yield self._sloped((self._logarithm,), _LOGARITHM)
         yield from self._steps(amount, values, known)
+        if self._bins == 3 and np.isfinite(
+            self._conditions.costs[1, self._conditions.binned.starts[self._position] + 1]
+        ):
+            # Any bend in three values is a step, and their U is the middle one against the ends.
+            middle = np.array([1])
+            yield self._flagged(
+                self._codes == 1, partial(self._conditions.rule, self._position, middle), _U_SHAPES
+            )
+            return
         spread = float(known.std())
 
         def inner(places: np.ndarray) -> list[float]:

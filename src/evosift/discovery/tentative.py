@@ -1,7 +1,5 @@
 """Terms that help to predict without being proven, and the shrinkage that they need."""
 
-import numpy as np
-
 from evosift.discovery.evolution import Pricing
 from evosift.discovery.proof import Prover, mixing_bits
 from evosift.discovery.proposals import Terms, columns_in, size_of
@@ -10,16 +8,12 @@ from evosift.stats.evidence import THRESHOLD
 
 RIDGE = 4.0
 """A prior deviation of 0.5 for the effect of one standard deviation, in log-odds or residual deviations."""
-_BITS_FOR_DOUBLING = 1.5
-"""Each doubling of the proven terms lowers the evidence needed that there are more."""
 
 
 def has_more(prover: Prover, established: Terms) -> bool:
     """Whether the other columns matter as a whole."""
-    needed = THRESHOLD + 2 * mixing_bits(established) - _BITS_FOR_DOUBLING * np.log2(len(established))
-    if prover.nearest_miss(established) >= needed:
-        return True
-    return bool(prover.many_causes(established, columns_in(established)) >= needed)
+    bits = prover.many_causes(established, columns_in(established))
+    return bits >= THRESHOLD + 2 * mixing_bits(established)
 
 
 def tentative_discount(column_bits: float) -> float:

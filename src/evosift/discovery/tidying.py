@@ -8,7 +8,7 @@ import numpy as np
 from evosift.data.table import Table
 from evosift.rules.expression import Missing, OneOf
 from evosift.rules.model import Case, Slope, Standing
-from evosift.search.baseline import Lines
+from evosift.search.baseline import Lines, scaled_units
 
 
 @dataclass(frozen=True)
@@ -72,17 +72,17 @@ def _disjoint(drafts: list[Draft]) -> list[Draft]:
 
 
 def _independent(drafts: list[Draft], table: Table) -> list[Draft]:
-    """Drop yes/no lines that only repeat earlier ones, as a table's cells do a step on one of its columns."""
-    cases = [line for draft in drafts for line in draft.lines if isinstance(line, Case)]
-    if len(cases) < 2:
+    """Drop lines that only repeat earlier ones, as a table's cells do a step on one of its columns."""
+    lines = [line for draft in drafts for line in draft.lines]
+    if len(lines) < 2:
         return drafts
-    units = np.array([np.ones(table.rows), *(case.units(table) for case in cases)], float)
-    products, needed = units @ units.T, []
-    for place in range(len(products)):
-        if products[place, place] > 1e-6:
-            needed.append(place)
+    units = scaled_units(tuple(lines), table)[0]
+    products, spare = units @ units.T, set()
+    for place, (line, variance) in enumerate(zip(lines, products.diagonal().copy(), strict=True)):
+        if products[place, place] > 1e-9 * variance:
             products = products - np.outer(products[place], products[place]) / products[place, place]
-    spare = {id(case) for place, case in enumerate(cases, 1) if place not in needed}
+        else:
+            spare.add(id(line))
     kept = (
         replace(draft, lines=tuple(line for line in draft.lines if id(line) not in spare)) for draft in drafts
     )

@@ -196,7 +196,9 @@ def _amount(amount: Amount, shared: _Range, columns: Mapping[Hashable, Column]) 
     limits = []
     if amount.low > low:
         limits.append(f"at least {_position(amount.low, column)}")
-    if amount.high < high:
+    # A slope that covers under half of its column must say so even where there is no foot, as among effects.
+    reach = column.span[1] if column and column.span and amount.per > 0 else amount.high
+    if amount.high < high or reach - amount.high > amount.high - amount.low:
         limits.append(f"at most {_position(amount.high, column)}")
     if amount.typical != min(max(shared.typical, amount.low), amount.high):
         limits.append(f"{_position(amount.typical, column)} for a gap")
