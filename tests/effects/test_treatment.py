@@ -1,4 +1,5 @@
 import json
+import re
 import sqlite3
 
 import numpy as np
@@ -56,6 +57,7 @@ def test_a_column_that_only_predicts_is_no_modifier(kind):
     treatment = fitted(kind, X, y).treatment_
     assert (treatment.modifiers, treatment.confounders, treatment.control) == ((), (), "placebo")
     assert {group.columns for group in treatment.subgroups} == {("age",)}
+    assert re.fullmatch(r"\d+ <= age <= \d+", treatment.subgroups[1].rule)
 
 
 def test_overall_effects_are_the_usual_ones_whatever_else_is_found():
@@ -195,6 +197,9 @@ def test_a_trial_from_file_to_report(cli, tmp_path):
         assert "The effect depends on sex" in text
         assert "Held-out rows bear this out" in " ".join(text.split())
     assert "Forest plot" in page
+    assert pd.read_csv(tmp_path / "tables" / "treatment.csv").value[0] == pytest.approx(
+        treatment["effects"][0]["value"], rel=1e-3
+    )
     assert "<b>$drug$" not in page
 
 

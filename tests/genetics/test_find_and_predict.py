@@ -127,3 +127,13 @@ def test_predict_on_plink_takes_covariates_from_the_phenotype_file_by_name(cli, 
     assert table["IID"].tolist() == ids(600) and np.abs(table["probability_1"] - risk).mean() < 0.06
     refused = cli("predict", "results/model.json", path)
     assert refused.status == 2 and "'age'" in refused.err and "--pheno" in refused.err
+
+
+def test_a_variant_that_modifies_a_treatment(cli, tmp_path):
+    rng = np.random.default_rng(0)
+    arm = rng.choice(["drug", "placebo"], len(COUNTS))
+    y = (arm == "drug") * COUNTS["rs2"] + rng.normal(size=len(COUNTS))
+    write_plink(tmp_path / "trial", COUNTS)
+    pd.DataFrame({"IID": ids(len(COUNTS)), "arm": arm, "y": y}).to_csv("people.csv", index=False)
+    result = find(cli, "trial.bed", "--pheno", "people.csv", "--target", "y", "--treatment", "arm")
+    assert result["treatment"]["modifiers"] == result["established"] == ["rs2"]

@@ -17,7 +17,7 @@ from evosift.discovery.trial import Trial
 from evosift.errors import InputError
 from evosift.outcomes.base import Outcome
 from evosift.outcomes.numeric import NumericOutcome
-from evosift.rules.expression import Rule, holds
+from evosift.rules.expression import And, Compare, Rule, holds
 from evosift.rules.model import Case
 from evosift.rules.printing import format_rule
 from evosift.rules.simplify import negate
@@ -117,7 +117,7 @@ def describe_trial(
     for names, is_modifier, rules in _partitions(trial, found):
         truths = np.array([holds(rule, comparison.sample.table) for rule in rules])
         subgroups += [
-            Subgroup(format_rule(rule, comparison.sample.table.columns), names, is_modifier, own)
+            Subgroup(_label(rule, table), names, is_modifier, own)
             for rule, own in zip(rules, comparison.within(truths), strict=True)
             if own
         ]
@@ -132,6 +132,15 @@ def describe_trial(
         confounders=_names(trial.unbalanced),
         crude=replace(comparison, adjusters=covariates).overall() if trial.confounders else (),
     )
+
+
+def _label(rule: Rule, table: Table) -> str:
+    """A range names its column once, to fit a forest plot."""
+    match rule:
+        case And((Compare(left, ">=") as low, Compare(same, "<" | "<=") as high)) if left == same:
+            start = format_rule(low, table.columns).rpartition(" >= ")[2]
+            return f"{start} <= {format_rule(high, table.columns)}"
+    return format_rule(rule, table.columns)
 
 
 def _names(terms: Terms) -> tuple[Hashable, ...]:

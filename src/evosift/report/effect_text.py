@@ -17,7 +17,11 @@ def figure(value: float, spread: float) -> str:
 
 def with_interval(measure: str, value: float, low: float, high: float) -> str:
     """Such as `0.69 (0.55, 0.87)`."""
-    spreads = [high - low if measure == "difference" else min(high - low, end) for end in (value, low, high)]
+    # Ratios keep two decimals up to 100, and two significant figures when they are small.
+    spreads = [
+        high - low if measure == "difference" else min(high - low, end if end >= 100 else min(end, 1))
+        for end in (value, low, high)
+    ]
     return "{} ({}, {})".format(*map(figure, (value, low, high), spreads))
 
 
@@ -25,6 +29,11 @@ def explanation(effects: Sequence[Effect]) -> list[str]:
     sentences = ["Each effect is adjusted for the others and, unlike the points, not shrunk."]
     if any(effect.kind == "bend" for effect in effects):
         sentences.append("Where lines of one column overlap, their effects combine.")
+    alone = {effect.features[0] for effect in effects if len(effect.features) == 1}
+    if any(len(effect.features) > 1 and alone.intersection(effect.features) for effect in effects):
+        sentences.append(
+            "A line of several columns combines with their own lines, which hold where it is off."
+        )
     if any(effect.standing != "covariate" for effect in effects):
         sentences.append("The intervals allow for the terms having been picked by a search.")
     if any(

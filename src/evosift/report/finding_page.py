@@ -95,6 +95,8 @@ def _tables(finding: Finding) -> dict[str, pd.DataFrame]:
     frames = {"verdicts": tables.verdicts(finding)}
     if finding.effects:
         frames["effects"] = tables.effects(finding)
+    if finding.fit.treatment:
+        frames["treatment"] = treatment_text.frame(finding.fit.treatment)
     if finding.table_one:
         frames["table1"] = tables.table_one(finding.table_one)
     if scale := finding.fit.model.scale:

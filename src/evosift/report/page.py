@@ -27,7 +27,7 @@ _PAGES: dict[type, tuple[str, Callable[[Any], dict[str, Any]]]] = {
     Selection: ("selection.html", selection_context),
     Comparison: ("comparison.html", comparison_context),
 }
-_TABLES = ("effects", "verdicts", "table1", "score", "performance", "decisions", "shifts")
+_TABLES = ("effects", "treatment", "verdicts", "table1", "score", "performance", "decisions", "shifts")
 _FIGURES = (*figures.__all__, *(f"plot_curve_{number}" for number in range(1, MOST_CURVES + 1)))
 _PLACES = {
     **{name: f"tables/{name}.csv" for name in _TABLES},

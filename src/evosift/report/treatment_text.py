@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
 from evosift.report.effect_text import figure, with_interval
 from evosift.report.phrases import p_value
@@ -87,7 +88,11 @@ def blocks(treatment: Treatment, with_prognostic: bool = True) -> dict[str, list
 def table(treatment: Treatment, rows: Sequence[Row]) -> list[list[str]]:
     """The heading, then a line for each row."""
     first = rows[0][1]
-    cells = [["", "rows", first.measure, str(treatment.control), str(first.arm), "absolute difference"]]
+    arms = [
+        arm if isinstance(arm, str) else f"{treatment.column} = {arm}"
+        for arm in (treatment.control, first.arm)
+    ]
+    cells = [["", "rows", first.measure, *arms, "absolute difference"]]
     for label, effect in rows:
         if effect.summary.startswith("share"):
             means = [f"{mean:.1%}" for mean in (effect.control_mean, effect.arm_mean)]
@@ -101,6 +106,14 @@ def table(treatment: Treatment, rows: Sequence[Row]) -> list[list[str]]:
             )
         cells.append([label, f"{effect.rows:,}", relative(effect), *means, difference])
     return [line[:-1] for line in cells] if first.measure == "difference" else cells
+
+
+def frame(treatment: Treatment) -> pd.DataFrame:
+    """Every figure of the tables, unrounded."""
+    rows = [row for block in blocks(treatment).values() for row in block]
+    return pd.DataFrame(
+        {"subgroup": label, "control": treatment.control, **vars(effect)} for label, effect in rows
+    )
 
 
 def table_note(treatment: Treatment) -> str:
