@@ -133,7 +133,7 @@ def test_a_variant_that_modifies_a_treatment(cli, tmp_path):
     rng = np.random.default_rng(0)
     arm = rng.choice(["drug", "placebo"], len(COUNTS))
     y = (arm == "drug") * COUNTS["rs2"] + rng.normal(size=len(COUNTS))
-    write_plink(tmp_path / "trial", COUNTS)
+    write_plink(tmp_path / "trial.bed", COUNTS)
     pd.DataFrame({"IID": ids(len(COUNTS)), "arm": arm, "y": y}).to_csv("people.csv", index=False)
     result = find(cli, "trial.bed", "--pheno", "people.csv", "--target", "y", "--treatment", "arm")
     assert result["treatment"]["modifiers"] == result["established"] == ["rs2"]
