@@ -6,18 +6,15 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
 from sklearn import ensemble, linear_model
 from sklearn.model_selection import cross_val_predict
 
-import evosift
 from benchmarks.common import publish, timed
 from benchmarks.public_tables import in_half, load_tables
 from evosift.data.dataset import Dataset
 from evosift.study.rivals import Rivals
 
 PAGE = "benchmarks/reporting.md"
-SHAPES = [(600, 25), (6_000, 80), (250, 2_500), (30_000, 24)]
 
 
 def peers(is_number):
@@ -64,40 +61,17 @@ def accuracy(data, half, with_peers):
     return frame
 
 
-def speed(repeats):
-    rows = []
-    for size, width in [(200, 5), *SHAPES]:
-        rng = np.random.default_rng(size)
-        X = pd.DataFrame(rng.normal(size=(size, width))).add_prefix("x")
-        y = rng.random(size) < expit(X["x0"] - 0.7 * X["x1"] + X["x2"] * X["x3"])
-        dataset = Dataset.checked(X, y).prepared()
-        forest = ensemble.RandomForestClassifier(random_state=0)
-        jobs = {
-            "find": (evosift.find, X, y),
-            "of which the two models": (rival_predictions, dataset, dataset.folds(0)),
-            "five folds of the default forest": (cross_val_predict, forest, X, y),
-        }
-        seconds = {name: min(timed(*job)[1] for _ in range(repeats)) for name, job in jobs.items()}
-        rows.append({"table": f"{size:,} x {width:,}", **seconds})
-    return pd.DataFrame(rows[1:])
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=["accuracy", "speed"])
-    parser.add_argument("--data", type=Path)
+    parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--half", choices=["tuning", "reported"], default="reported")
     parser.add_argument("--no-peers", action="store_true")
-    parser.add_argument("--repeats", type=int, default=1)
     parser.add_argument("--write", action="store_true")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
-    table = (
-        speed(options.repeats)
-        if options.part == "speed"
-        else accuracy(options.data, options.half, not options.no_peers)
+    publish(
+        PAGE, "rivals-accuracy", accuracy(options.data, options.half, not options.no_peers), options.write
     )
-    publish(PAGE, f"rivals-{options.part}", table, options.write)
 
 
 if __name__ == "__main__":
