@@ -177,7 +177,8 @@ class ColumnShapes:
             for bend in (above, below):
                 yield self._sloped((bend(amount, place),), _BENDS / 2 / len(knots))
         # Rising between the quartiles alone, a ramp is close to a step anywhere in the middle.
-        if len(ends := inner(known[[len(known) // 4, 3 * len(known) // 4]])) == 2:
+        ends = inner(known[[len(known) // 4, 3 * len(known) // 4]])
+        if len(ends) == 2 and ((ends[0] < known) & (known < ends[1])).any():
             yield self._sloped((above(amount, *ends),), _RAMP)
         # Flat between the quartiles, a U is close to a parabola. A V suits columns of few values.
         troughs = [inner(known.mean() + _QUARTILE * spread * np.array(sides)) for sides in ([-1, 1], [0])]

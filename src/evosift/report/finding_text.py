@@ -134,7 +134,7 @@ def spread(finding: Finding) -> str:
     if finding.held_out and (alone := finding.held_out.covariates):
         name, own = next(iter(finding.held_out.model.items()))
         return (
-            f"Held out, the {SCORE_NAMES[name]} is {score(name, own.value)}, against "
+            f"Held out, {SCORE_NAMES[name]} is {score(name, own.value)}, against "
             f"{score(name, alone[name].value)} for {some(covariates)} alone."
         )
     if tested is None or (ends := tested.extremes()) is None:
