@@ -22,6 +22,7 @@ _ALIASED = 1e-7
 _LEAST_DISPERSION = 1e-10
 _CLEAR_EXCESS = 2.0
 """The sandwich variance takes over once it exceeds the model's by this many standard errors."""
+_SIGN_FLIPS = ResidualLaw.empirical(np.array([-1.0, 1.0]))
 _FEW_DEGREES = 8
 _MANY_GROUPS = 40
 """With this many, the sandwich variance costs so little power that it is always used."""
@@ -138,7 +139,13 @@ class ChannelTest:
                 other, other_degrees, _ = self._sandwich(evened, left, variance, axes)
                 if other_degrees > robust_degrees + 1:
                     score, robust, robust_degrees = max(evened @ self._residuals, 0), other, other_degrees
-            statistic = min(statistic, _as_chi2(score**2 / robust, robust_degrees, rank))
+            by_sandwich = _as_chi2(score**2 / robust, robust_degrees, rank)
+            if self._is_weighted and not self._groups and rank == 1:
+                # Satterthwaite's tail is too heavy where a few weights dominate; that of sign flips is exact.
+                parts = np.abs(multipliers * self._residuals)
+                flipped = saddlepoint_z(parts, score / np.linalg.norm(parts), _SIGN_FLIPS) ** 2
+                by_sandwich = max(by_sandwich, flipped)
+            statistic = min(statistic, by_sandwich)
         return statistic, rank
 
     def _evened(self, multipliers: np.ndarray, fitted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
