@@ -19,7 +19,7 @@ from evosift.io.genotypes import BLOCK_BYTES, Genotypes
 from evosift.scans.driver import Swept, sweep
 from evosift.scans.tiling import Coverage
 from evosift.scans.variants.findings import distinct_findings
-from evosift.scans.variants.regression import Regression
+from evosift.scans.variants.regression import CovariateModel
 from evosift.scans.variants.singles import Singles
 from evosift.scans.variants.sorted_outcome import SortedClasses
 from evosift.scans.variants.tiles import VariantScan, combination_work
@@ -148,7 +148,7 @@ def _unlinked_leaders(panel: Panel, candidates: np.ndarray) -> np.ndarray:
 
 def _inflation(panel: Panel, outcome: SortedClasses) -> float | None:
     strangers = Relatives.none(outcome.design.shape[1])
-    return Singles.test(panel, Regression(outcome.outcomes, outcome.design, strangers)).inflation
+    return Singles.test(panel, CovariateModel(outcome.outcomes, outcome.design, strangers)).inflation
 
 
 def _describe(

@@ -5,14 +5,14 @@ from collections.abc import Callable
 import numpy as np
 
 from evosift.stats.folds import Folds
-from evosift.stats.regression import Likelihood, Regression
+from evosift.stats.regression import FullLikelihood, Regression
 from evosift.stats.scores import Estimate, row_shares, symmetric
 
 _STEP, _WIDEST = 1e-4, 2.0**12
 
 
 def calibration_slope(
-    totals: np.ndarray, likelihood: Likelihood, weights: np.ndarray | None, units: np.ndarray | None
+    totals: np.ndarray, likelihood: FullLikelihood, weights: np.ndarray | None, units: np.ndarray | None
 ) -> Estimate | None:
     """The outcome's coefficient on the model's totals; None if they are constant, or separate it."""
     if not np.ptp(totals):

@@ -19,7 +19,7 @@ _JITTER, _PINNED = 1e-14, 1e9
 _MOST_LEVERAGE = 0.75
 
 
-class Likelihood(Protocol):
+class FullLikelihood(Protocol):
     """Totals are shaped (channels, rows), and a design (features, rows)."""
 
     @property
@@ -71,7 +71,7 @@ class Regression:
     def __init__(
         self,
         features: np.ndarray,
-        likelihood: Likelihood,
+        likelihood: FullLikelihood,
         weights: np.ndarray | None = None,
         units: np.ndarray | None = None,
         is_robust: bool = False,

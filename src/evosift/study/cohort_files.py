@@ -19,14 +19,14 @@ from evosift.rules.model import Model
 from evosift.study.predicting import needed_names, read_needed
 
 
-class Cohort(NamedTuple):
+class NewCohort(NamedTuple):
     table: Table
     roles: dict[str, pd.Series]
     """The other columns that were asked for, such as the `target`."""
     notes: list[str]
 
 
-def read_cohort(model: Model, path: Path, names: Mapping[str, str], settings: ReadOptions) -> Cohort:
+def read_cohort(model: Model, path: Path, names: Mapping[str, str], settings: ReadOptions) -> NewCohort:
     kinds = {"group": Expected("verbatim")}
     if model.classes:
         kinds["target"] = Expected("answers", tuple(map(as_text, model.classes)))
@@ -40,7 +40,7 @@ def read_cohort(model: Model, path: Path, names: Mapping[str, str], settings: Re
         roles = {role: others[file.names[place]] for role, place in places.items()}
     table = Table.matching(needed if model.columns else others, model.columns)
     notes = dict.fromkeys([*needed.attrs["notes"], *others.attrs["notes"], *remarks(table, needed)])
-    return Cohort(table, roles, list(notes))
+    return NewCohort(table, roles, list(notes))
 
 
 def _place(role: str, name: str, present: list[str]) -> int:
@@ -50,7 +50,9 @@ def _place(role: str, name: str, present: list[str]) -> int:
         raise InputError(f"for `{role}=`, {error}") from error
 
 
-def read_genotyped_cohort(model: Model, path: Path, names: Mapping[str, str], pheno: Path | None) -> Cohort:
+def read_genotyped_cohort(
+    model: Model, path: Path, names: Mapping[str, str], pheno: Path | None
+) -> NewCohort:
     from evosift.io.genotype_files import read_genotypes
 
     genotypes = read_genotypes(path, pheno=pheno, target=names["target"], keep_all=True)
@@ -58,4 +60,4 @@ def read_genotyped_cohort(model: Model, path: Path, names: Mapping[str, str], ph
     places = find_columns(list(others.values()), list(people.columns))
     roles = {role: people.iloc[:, place] for role, place in zip(others, places, strict=True)}
     table = column_source(genotypes).read(model.columns)
-    return Cohort(table, {"target": genotypes.outcome, **roles}, list(genotypes.notes))
+    return NewCohort(table, {"target": genotypes.outcome, **roles}, list(genotypes.notes))

@@ -20,7 +20,7 @@ from evosift.io.genotypes import MISSING, Genotypes, as_counts, evenly_spread, p
 from evosift.outcomes.base import Outcome
 from evosift.outcomes.kinds import Task, settled_task
 from evosift.scans.variants.adjusting import covariate_design
-from evosift.scans.variants.regression import Regression
+from evosift.scans.variants.regression import CovariateModel
 from evosift.scans.variants.sorted_outcome import SortedClasses, SortedOutcome, measured, scored
 from evosift.wording import counted, named
 
@@ -36,7 +36,7 @@ class ScanInput:
     observed: Outcome
     outcome: SortedOutcome
     cohort: Cohort
-    regression: Regression
+    regression: CovariateModel
 
 
 def prepare(
@@ -69,12 +69,12 @@ def prepare(
     cohort = survey(packed, others.columns, n_jobs) if has_calls else Cohort.plain(len(kept))
     observed, adjusted = dataset.outcome.take(is_first), _adjusted_for(others.iloc[kept], cohort)
     if observed.has_link:
-        regression = Regression((observed,), covariate_design(adjusted, observed), cohort.relatives)
+        regression = CovariateModel((observed,), covariate_design(adjusted, observed), cohort.relatives)
         outcome = scored(regression.residuals[0])
         notes += observed.notes()
     else:
         outcome = _sorted(observed, adjusted)
-        regression = Regression(outcome.outcomes, outcome.design, cohort.relatives)
+        regression = CovariateModel(outcome.outcomes, outcome.design, cohort.relatives)
     return ScanInput(packed.noting(*notes, *cohort.notes), has_calls, observed, outcome, cohort, regression)
 
 

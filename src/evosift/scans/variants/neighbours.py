@@ -10,7 +10,7 @@ import pandas as pd
 from evosift.data.cohort.panel import Panel
 from evosift.data.linkage import SURELY_LINKED
 from evosift.io.genotypes import MISSING, Genotypes
-from evosift.scans.variants.regression import Regression, Submodel
+from evosift.scans.variants.regression import CovariateModel, Submodel
 
 NEAR = 1_000_000
 """In base pairs."""
@@ -27,7 +27,7 @@ _EM_STEPS = 50
 class Neighbourhood:
     genotypes: Genotypes
     panel: Panel
-    regression: Regression
+    regression: CovariateModel
     strength: np.ndarray
     """Each variant's chi-squared alone."""
 

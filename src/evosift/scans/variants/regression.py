@@ -72,7 +72,7 @@ class Submodel:
 
 
 @dataclass(frozen=True)
-class Regression:
+class CovariateModel:
     """What the covariates alone say."""
 
     scales: tuple[Outcome, ...]

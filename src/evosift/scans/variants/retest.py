@@ -11,7 +11,7 @@ from evosift.io.chromosomes import AUTOSOME, chromosome_kinds
 from evosift.io.genotypes import MISSING, Genotypes
 from evosift.kernels.interaction_tests import small_cell_inflation
 from evosift.scans.variants.neighbours import Neighbourhood, indicators
-from evosift.scans.variants.regression import Regression, Submodel
+from evosift.scans.variants.regression import CovariateModel, Submodel
 from evosift.stats.evidence import log_chi2_tail
 from evosift.stats.saddlepoint import ResidualLaw, saddlepoint_z
 from evosift.stats.score_test import ChannelTest, Sampling
@@ -60,7 +60,7 @@ class Verdict:
 @dataclass(frozen=True)
 class Retester:
     genotypes: Genotypes
-    regression: Regression
+    regression: CovariateModel
     neighbours: Neighbourhood | None
     """None for columns that are not variants."""
     male: np.ndarray | None

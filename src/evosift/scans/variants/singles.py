@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import chdtri
 
 from evosift.data.cohort.panel import Panel
-from evosift.scans.variants.regression import Regression
+from evosift.scans.variants.regression import CovariateModel
 from evosift.stats.evidence import log_chi2_tail
 
 FEWEST_VARIANTS, FEWEST_CARRIERS = 100, 20
@@ -21,7 +21,7 @@ class Singles:
     """The same for one fixed class, and only for variants common enough for it to be chi-squared."""
 
     @classmethod
-    def test(cls, panel: Panel, regression: Regression) -> "Singles":
+    def test(cls, panel: Panel, regression: CovariateModel) -> "Singles":
         slots, residuals = panel.layout.slots, regression.residuals
         scaled = residuals / np.sqrt(
             regression.variant_inflation * (residuals**2).mean(axis=1, keepdims=True)
