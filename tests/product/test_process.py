@@ -6,8 +6,10 @@ import sys
 
 import pytest
 from numba.core.sigutils import normalize_signature
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from evosift import find, simulate
+from evosift.blas import one_blas_thread
 from evosift.kernels.ahead import SIGNATURES
 
 INTERRUPTED_WITH_A_BUSY_THREAD = """
@@ -83,3 +85,15 @@ def test_kernels_are_compiled_ahead_for_the_types_that_a_search_gives_them():
     find(problem.X.iloc[:300, :12], problem.y[:300])
     for function, signature in SIGNATURES.items():
         assert normalize_signature(signature)[0] in function.signatures, function
+
+
+def test_overlapping_searches_leave_the_blas_threads_as_they_were():
+    def threads():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["internal_api"] == "openblas"}
+
+    with threadpool_limits(2, "blas"):
+        before, first, second = threads(), one_blas_thread(), one_blas_thread()
+        first.__enter__(), second.__enter__(), first.__exit__(None, None, None)
+        assert not before or 1 in threads()
+        second.__exit__(None, None, None)
+        assert threads() == before

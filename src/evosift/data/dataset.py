@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from evosift.blas import one_blas_thread
 from evosift.data.arms import Arms
 from evosift.data.drift import find_drift
 from evosift.data.interpolated import interpolated_rows
@@ -112,6 +113,7 @@ class Dataset:
             data = replace(data.take(np.flatnonzero(is_known)), notes=(*data.notes, note))
         return replace(data, arms=arms)
 
+    @one_blas_thread()
     def prepared(self, use: Collection[Hashable] = (), only: Collection[Hashable] = ()) -> "Dataset":
         """Ready to search: without unusable rows and columns, and knowing which rows belong together.
 

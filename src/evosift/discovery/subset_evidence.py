@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
+from evosift.blas import one_blas_thread
 from evosift.data.dataset import Dataset
 from evosift.discovery.default import discover
 from evosift.discovery.fitting import Request, make_prover, weigh_columns
@@ -46,6 +47,7 @@ class SubsetEvidence:
         return np.vstack([leading, self.terms[self.in_model :]]) > 0
 
 
+@one_blas_thread()
 def subset_evidence(
     dataset: Dataset, most: int | None, max_time: float | None, rng: Generator, n_jobs: int | None
 ) -> SubsetEvidence:

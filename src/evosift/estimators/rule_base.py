@@ -15,6 +15,7 @@ from sklearn.utils import Tags
 from sklearn.utils.metadata_routing import UNUSED
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
+from evosift.blas import one_blas_thread
 from evosift.data.association import find_stand_ins
 from evosift.data.dataset import Dataset
 from evosift.data.frames import materialised
@@ -136,6 +137,7 @@ class RuleModelBase(BaseEstimator):
         ).with_treatment(self.treatment, self.control)
         return self._fit_and_describe(dataset.prepared(), progress)
 
+    @one_blas_thread()
     def _fit_and_describe(self, dataset: Dataset, progress: Progress | None) -> Self:
         fit = self._fit_dataset(dataset, progress, describes=True).fit_
         stand_ins = tuple(find_stand_ins(dataset, fit.model.features))
@@ -149,6 +151,7 @@ class RuleModelBase(BaseEstimator):
             fit = replace(fit, front=tuple(replace(row, effects=effects) for row in fit.front))
         return self._adopt(replace(fit, verdicts=replace(fit.verdicts, stand_ins=stand_ins)))
 
+    @one_blas_thread()
     def _fit_dataset(self, dataset: Dataset, progress: Progress | None = None, **request: bool) -> Self:
         """`fit`, for input that is checked and prepared already."""
         check_parameters(self)

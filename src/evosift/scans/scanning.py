@@ -10,8 +10,8 @@ from time import monotonic
 from typing import Any
 
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
+from evosift.blas import one_blas_thread
 from evosift.data.cohort.panel import Panel
 from evosift.errors import InputError
 from evosift.outcomes.kinds import Task
@@ -114,7 +114,7 @@ def scan(
     )
     results = Results(given, panel, order, swept.tests)
     try:
-        with threadpool_limits(1, "blas"):
+        with one_blas_thread():
             swept = replace(swept, unchecked=not results.retest(swept.hits, top, deadline))
     except KeyboardInterrupt:
         swept = replace(swept, unchecked=True, interrupted=True)

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from evosift.blas import one_blas_thread
 from evosift.data.binning import Binned
 from evosift.data.dataset import Dataset
 from evosift.data.kind_checks import check_kind
@@ -32,6 +33,7 @@ from evosift.study.shapes import trace_shapes
 from evosift.study.validation import validate
 
 
+@one_blas_thread()
 def find(
     X: Any,
     y: Any,

@@ -5,8 +5,8 @@ from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
+from evosift.blas import one_blas_thread
 from evosift.data.cohort.ancestry import principal_components
 from evosift.data.cohort.kinship import Relatives, find_relatives
 from evosift.data.cohort.markers import choose_markers
@@ -46,7 +46,7 @@ def survey(genotypes: Genotypes, covariates: Iterable[Hashable], n_jobs: int | N
     components = np.empty((0, len(genotypes)))
     if markers is not None and count != 0:
         # One thread sums in one order, so the result is the same with any number of cores.
-        with threadpool_limits(1, "blas"):
+        with one_blas_thread():
             components = principal_components(markers, relatives.unrelated(), count)
     elif count:
         notes.append("There are too few common, unlinked variants for principal components.")
