@@ -1,4 +1,4 @@
-"""Held-out accuracy and fit time on real tables, beside forests and other small models."""
+"""Held-out accuracy on real tables, beside forests and other small models."""
 
 import argparse
 import warnings
@@ -21,7 +21,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from benchmarks.common import publish, timed
+from benchmarks.common import publish
 from benchmarks.public_tables import in_half, load_tables
 from evosift.data.dataset import Dataset
 from evosift.estimators.rule_models import rule_estimator
@@ -97,17 +97,18 @@ def score(task, model, X, y):
     return np.mean([roc_auc_score(y == label, chances[:, label]) for label in present])
 
 
-def measure(task, X, y, groups, seed, names, folds):
+def measure(task, X, y, groups, seed, names):
     y = y.to_numpy(float) if task == "regression" else pd.factorize(y, sort=True)[0]
-    for train, test in splits(task, y, groups, seed)[:folds]:
+    for train, test in splits(task, y, groups, seed):
         numbers, held_out = encoded(X, train, test) if set(names) - set(OURS) else (None, None)
         for name in names:
             if name in OURS:
                 part = None if groups is None else groups[train]
-                model, seconds = timed(fit_ours, name, task, X.iloc[train], y[train], part, seed)
+                model = fit_ours(name, task, X.iloc[train], y[train], part, seed)
             else:
-                model, seconds = timed(peers(task)[name]().fit, numbers, y[train])
-            yield name, score(task, model, X.iloc[test] if name in OURS else held_out, y[test]), seconds
+                model = peers(task)[name]()
+                model.fit(numbers, y[train])
+            yield name, score(task, model, X.iloc[test] if name in OURS else held_out, y[test])
 
 
 def with_means(scores):
@@ -131,24 +132,16 @@ def main():
     parser.add_argument("--seed", type=int, default=7001)
     parser.add_argument("--half", choices=["tuning", "report"], help="both, if not given")
     parser.add_argument("--models", nargs="+", default=[*OURS, *peers("binary")])
-    parser.add_argument("--times", action="store_true", help="time two folds beside the forest instead")
     parser.add_argument("--write", action="store_true")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
-    names, records = ["evosift", "forest"] if options.times else options.models, []
+    names, records = options.models, []
     for name, task, X, y, groups in load_tables(options.data):
         if options.half and not in_half(name, options.half):
             continue
-        if options.times and not records:
-            list(measure(task, X, y, groups, options.seed, names, 1))
-        results = measure(task, X, y, groups, options.seed, names, 2 if options.times else 5)
+        results = measure(task, X, y, groups, options.seed, names)
         records += [(task, name, *result) for result in results]
-    frame = pd.DataFrame(records, columns=["task", "table", "model", "score", "seconds"])
-    if options.times:
-        seconds = frame.pivot_table("seconds", "table", "model", sort=False)
-        seconds["ratio"] = seconds["evosift"] / seconds["forest"]
-        publish(PAGE, "table-times", seconds.reset_index(), options.write)
-        return
+    frame = pd.DataFrame(records, columns=["task", "table", "model", "score"])
     for task, rows in frame.groupby("task", sort=False):
         scores = with_means(rows.pivot_table("score", "table", "model", sort=False))
         publish(PAGE, f"tables-{task}", scores.map("{:.3f}".format).reset_index(names="table"), options.write)
