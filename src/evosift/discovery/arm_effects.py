@@ -168,10 +168,7 @@ def _partitions(trial: Trial, found: Discovery) -> Iterator[tuple[tuple[Hashable
 
 def _levels(catalogue: Catalogue, name: Hashable) -> list[Rule]:
     """A column's thirds or its commonest answers, and its gaps."""
-    binned, column = catalogue.binned, catalogue.table.positions[name]
-    levels = binned.level_of_bin(_MOST_ANSWERS)[binned.starts[column] : binned.starts[column + 1]]
-    present = [*np.unique(levels[:-1]), *([-1] if binned.gaps[column] else [])]
-    return [catalogue.conditions.rule(column, np.flatnonzero(levels == level)) for level in present]
+    return catalogue.conditions.level_rules(catalogue.table.positions[name], _MOST_ANSWERS)
 
 
 def _detectable(effects: Sequence[ArmEffect], column_bits: float) -> float:

@@ -79,13 +79,8 @@ class RuleFinder:
 
     def _cases(self, subset: tuple[int, ...], cells: np.ndarray) -> Lines:
         """`cells` holds a level of each column, a cell a row."""
-        conditions, binned = self.catalogue.conditions, self.catalogue.binned
-        level_of_bin, axes = binned.level_of_bin(TABLE_CATEGORIES), []
-        for column in subset:
-            levels = level_of_bin[binned.starts[column] : binned.starts[column + 1]]
-            present = [*range(levels.max() + 1), *([-1] if binned.gaps[column] else [])]
-            rules = [conditions.rule(column, np.flatnonzero(levels == level)) for level in present]
-            axes.append([rule.parts if isinstance(rule, And) else (rule,) for rule in rules])
+        rules = (self.catalogue.conditions.level_rules(column, TABLE_CATEGORIES) for column in subset)
+        axes = [[rule.parts if isinstance(rule, And) else (rule,) for rule in axis] for axis in rules]
         return tuple(
             Case(And(tuple(part for axis, level in zip(axes, cell, strict=True) for part in axis[level])), ())
             for cell in cells

@@ -6,7 +6,6 @@ from functools import cached_property, lru_cache
 from typing import Literal
 
 import numpy as np
-from scipy.special import chdtri
 
 from evosift.data.binning import Binned
 from evosift.data.table import Table
@@ -14,6 +13,7 @@ from evosift.rules.expression import Rule, conditions, holds
 from evosift.rules.model import Case
 from evosift.search.baseline import Lines
 from evosift.stats.evidence import THRESHOLD
+from evosift.stats.selective import chi_squared
 
 Family = Literal["single", "product", "formula", "rule", "table", "global", "with covariate"]
 
@@ -115,5 +115,4 @@ def price(proposal: Proposal, degrees: int) -> float:
 
 @lru_cache(4096)
 def _price(tenths_of_bits: int, degrees: int) -> float:
-    within_floats = min(bits := tenths_of_bits / 10, 900)
-    return float(chdtri(degrees, 2.0**-within_floats) / 2 + (bits - within_floats - THRESHOLD) * np.log(2))
+    return float(chi_squared(tenths_of_bits / 10, degrees) / 2 - THRESHOLD * np.log(2))

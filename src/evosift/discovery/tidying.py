@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from evosift.data.table import Table
 from evosift.rules.expression import Missing, OneOf
 from evosift.rules.model import Case, Slope, Standing
 from evosift.search.baseline import Lines, scaled_units
+from evosift.stats.regression import are_independent
 
 
 @dataclass(frozen=True)
@@ -76,13 +78,8 @@ def _independent(drafts: list[Draft], table: Table) -> list[Draft]:
     lines = [line for draft in drafts for line in draft.lines]
     if len(lines) < 2:
         return drafts
-    units = scaled_units(tuple(lines), table)[0]
-    products, spare = units @ units.T, set()
-    for place, (line, variance) in enumerate(zip(lines, products.diagonal().copy(), strict=True)):
-        if products[place, place] > 1e-9 * variance:
-            products = products - np.outer(products[place], products[place]) / products[place, place]
-        else:
-            spare.add(id(line))
+    is_new = are_independent(scaled_units(tuple(lines), table)[0])
+    spare = {id(line) for line in compress(lines, ~is_new)}
     kept = (
         replace(draft, lines=tuple(line for line in draft.lines if id(line) not in spare)) for draft in drafts
     )

@@ -127,6 +127,13 @@ class Conditions:
         ]
         return tests[0] if len(tests) == 1 else And(tuple(tests))
 
+    def level_rules(self, position: int, answers: int) -> list[Rule]:
+        """One for each of a column's coarse levels, in their order, and last one for any gaps."""
+        binned = self.binned
+        levels = binned.level_of_bin(answers)[binned.starts[position] : binned.starts[position + 1]]
+        present = [*np.unique(levels[:-1]), *([-1] if binned.gaps[position] else [])]
+        return [self.rule(position, np.flatnonzero(levels == level)) for level in present]
+
     def _cut(self, position: int, code: int, upward: bool) -> Rule:
         column, values = self.binned.table.columns[position], self.binned.table.values[position]
         above = float(self.binned.floors[position, code])

@@ -82,7 +82,7 @@ class Regression:
         self._likelihood = likelihood.weighted(self._weights)
         self._groups = None if units is None or units.max() in (0, rows - 1) else Groups(units)
         self._is_robust = bool(is_robust or self._groups or np.ptp(self._weights))
-        self.is_estimable = _independent(features)
+        self.is_estimable = are_independent(features)
         """False for a feature that only repeats earlier ones, and is left out."""
         self._design = np.vstack([np.ones(rows), features[self.is_estimable]])
         self._fixed = int(likelihood.channels > 1)
@@ -236,7 +236,7 @@ class Regression:
         return float(variance), max(float(spreads.sum() ** 2 / (spreads @ spreads)) - 1, 1)
 
 
-def _independent(features: np.ndarray) -> np.ndarray:
+def are_independent(features: np.ndarray) -> np.ndarray:
     """Which features add to those before them, by Gaussian elimination."""
     products, is_new = features @ features.T, np.zeros(len(features), bool)
     for place, floor in enumerate(_ALIASED * (products.diagonal() + 1)):

@@ -1,9 +1,9 @@
 """One-way analysis of variance: how alike the rows of a group are."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import fdtrc, fdtri
+from scipy.special import fdtrc
 
 
 @dataclass(frozen=True)
@@ -33,10 +33,6 @@ class MeanSquares:
         size = (rows - self.sizes @ self.sizes / rows) / (len(self.sizes) - 1)
         total = self.between + (size - 1) * self.within
         return float((self.between - self.within) / total) if total else 0.0
-
-    def upper_correlation(self, level: float) -> float:
-        """The confidence bound that the true correlation exceeds with probability `level`."""
-        return replace(self, between=self.between / fdtri(*self.degrees, level)).correlation
 
     @property
     def p_value(self) -> float:

@@ -182,11 +182,11 @@ class TreeFitness:
         bits, sizes = np.empty(len(trees)), np.empty(len(trees), np.int64)
         data = self.space.codes, self.space.values, classes
         workers = min(len(self._stacks), 1 + len(trees) * classes.shape[1] // _WORDS_A_WORKER)
-        shares = [np.array_split(array, workers) for array in (trees, counts, bits, sizes)]
 
         def count(worker: int) -> None:
-            own, *results = (parts[worker] for parts in shares)
-            count_true_rows(own, *data, self.max_size, self._stacks[worker], *results)
+            own = slice(worker * len(trees) // workers, (worker + 1) * len(trees) // workers)
+            results = counts[own], bits[own], sizes[own]
+            count_true_rows(trees[own], *data, self.max_size, self._stacks[worker], *results)
 
         if workers == 1:
             count(0)
