@@ -2,7 +2,7 @@
 
 import sys
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext, suppress
 from contextvars import Context, ContextVar
@@ -83,6 +83,14 @@ def map_tasks(
             yield result
     finally:
         results.close()
+
+
+def map_here(function: Callable[[Task], Result], tasks: Sequence[Task], n_jobs: int | None) -> list[Result]:
+    """The same for milliseconds of compiled work, which must never be sent to a cluster."""
+    if (workers := min(effective_n_jobs(n_jobs), len(tasks))) < 2:
+        return list(map(function, tasks))
+    with ThreadPoolExecutor(workers) as pool:
+        return list(pool.map(function, tasks))
 
 
 def _configured(run: Callable[[Task], Result]) -> Callable[[Task], Result]:

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from threading import Barrier
 
 import pytest
 from numba.core.sigutils import normalize_signature
@@ -10,7 +11,9 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 from evosift import find, simulate
 from evosift.blas import one_blas_thread
+from evosift.caching import cached_property
 from evosift.kernels.ahead import SIGNATURES
+from evosift.parallel import map_here
 
 INTERRUPTED_WITH_A_BUSY_THREAD = """
 import threading
@@ -97,3 +100,15 @@ def test_overlapping_searches_leave_the_blas_threads_as_they_were():
         assert not before or 1 in threads()
         second.__exit__(None, None, None)
         assert threads() == before
+
+
+def test_two_objects_compute_a_cached_property_at_the_same_time():
+    both = Barrier(2, timeout=10)
+
+    class Slow:
+        @cached_property
+        def turn(self):
+            return both.wait()
+
+    objects = [Slow(), Slow()]
+    assert sorted(map_here(lambda one: one.turn, objects, 2)) == sorted(one.turn for one in objects) == [0, 1]

@@ -16,6 +16,7 @@ from evosift.discovery.table_evidence import TableEvidence
 from evosift.kernels import nodes
 from evosift.kernels.bits import pack
 from evosift.kernels.interpreter import count_true_rows, workspace
+from evosift.kernels.quadratic import quadratic_gains
 from evosift.kernels.splits import ABOVE, BELOW, LEVEL, best_splits
 from evosift.rules.expression import holds
 from evosift.scans.parity import sample_long_parity, scan_conditions
@@ -270,3 +271,26 @@ def test_a_table_of_many_columns_is_no_start_for_rules():
     conditions, labels = Conditions(Binned.from_table(table), 20), rng.integers(2, size=200).repeat(4)
     leads = find_subsets(conditions, labels, 1.0, Budget(1e7), rng, lambda *_: None)
     assert max(map(len, leads.subsets)) > 8 >= max(map(len, leads.starts), default=0)
+
+
+@given(st.integers(0, 999))
+def test_quadratic_gains_are_those_of_solving_each_block(seed):
+    rng = np.random.default_rng(seed)
+    features, pull, masks = rng.normal(size=(2, 7, 12)), rng.normal(size=(2, 7)), rng.random((9, 7)) < 0.4
+    hessian, gains = features @ features.transpose(0, 2, 1), np.empty((2, 9))
+    quadratic_gains(masks, hessian, pull, 0.5, gains)
+    for channel, model in np.ndindex(gains.shape):
+        block, own = (
+            (hessian[channel] + np.eye(7) / 2)[np.ix_(masks[model], masks[model])],
+            pull[channel, masks[model]],
+        )
+        assert gains[channel, model] == pytest.approx(own @ np.linalg.solve(block, own) / 2)
+
+
+def test_the_pair_scan_of_a_wide_table_meets_members_that_lie_far_apart():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.integers(2, size=(200, 3000)))
+    conditions = Conditions(Binned.from_table(Table.from_frame(X)), 3000)
+    for a, b in [(0, 2999), (1500, 1501), (2998, 2999)]:
+        hits = scan_conditions(conditions, (X[a] ^ X[b]).to_numpy(), Budget.for_table(*X.shape, n_jobs=2))
+        assert conditions.coarse.column[hits.pairs[0]].tolist() == [a, b]

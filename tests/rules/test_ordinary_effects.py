@@ -1,5 +1,6 @@
 """Slopes, bends, products and formulas come out as the terms that they are."""
 
+import gc
 import pickle
 
 import numpy as np
@@ -11,6 +12,7 @@ from evosift import GeneticSelector, RuleClassifier, RuleRegressor, find
 from evosift.data.binning import Binned
 from evosift.data.table import Table
 from evosift.discovery.catalogue import Catalogue
+from evosift.discovery.fitter import Fitter
 from evosift.search.conditions import Conditions
 
 
@@ -188,3 +190,22 @@ def test_three_values_never_get_more_than_two_lines():
         y = np.array([0, 3.4, 1])[X.v0] - 1.5 + rng.logistic(size=1600) > 0
         terms = RuleClassifier(random_state=0).fit(X, y).model_.terms
         assert sum(case.features == ["v0"] for term in terms for case in term.cases) == 2
+
+
+def test_a_rule_that_slopes_hide_in_the_outcome_is_found_in_what_they_leave(rng):
+    X = pd.DataFrame(rng.normal(size=(600, 20))).add_prefix("v")
+    flags = pd.DataFrame(rng.random((600, 40)) < 0.5).add_prefix("f")
+    y = 10 * X.v0 - 8 * X.v1 + 1.5 * (flags.f0 ^ flags.f1 ^ flags.f2) + rng.normal(size=600)
+    model = RuleRegressor(random_state=0).fit(X.join(flags), y)
+    assert set(model.established_) == {"v0", "v1", "f0", "f1", "f2"}
+
+
+def test_a_search_frees_its_arrays_without_the_cycle_collector(X, rng):
+    y = X.v0 + X.v1 * (X.diabetic == "yes") + rng.logistic(size=500) > 0
+    gc.collect()
+    gc.disable()
+    try:
+        RuleClassifier(random_state=0).fit(X, y)
+        assert not [one for one in gc.get_objects() if type(one) in (Catalogue, Fitter)]
+    finally:
+        gc.enable()

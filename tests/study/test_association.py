@@ -34,7 +34,11 @@ def test_explained_is_the_held_out_r_squared_of_cell_means(seed):
         peers = (cells == cells[:, None]) & (fold != fold[:, None])
         means = np.array([indicators[row if row.any() else slice(None)].mean(axis=0) for row in peers])
         expected.append(max(0, 1 - ((indicators - means) ** 2).sum() / (60 * indicators.var(axis=0).sum())))
-    assert explained(binned(columns.T), y, True, fold) == pytest.approx(expected)
+    assert explained(binned(columns.T), y, True, fold, 0.0) == pytest.approx(expected)
+    reached = np.array(expected) >= 0.4
+    assert explained(binned(columns.T), y, True, fold, 0.4)[reached] == pytest.approx(
+        np.array(expected)[reached]
+    )
 
 
 @pytest.mark.parametrize("rate", [0.03, 0.5])

@@ -62,15 +62,15 @@ class _Sample:
         others = others[np.argsort(-likeness[others], kind="stable")[:_COMPARED]]
         if not len(others):
             return {}
-        part = Binned(
-            Table(tuple(table.columns[place] for place in others), table.values[others][:, rows]),
-            binned.codes[others][:, rows],
-            binned.bins[others],
-            binned.floors[others],
-        )
+        part = binned.part(others, rows)
         folds = np.unique(self._units[rows], return_inverse=True)[1] % 5
         shares = explained(
-            part, binned.codes[own, rows], bool(binned.is_nominal[own]), folds, _RESOLUTIONS[:2]
+            part,
+            binned.codes[own, rows],
+            bool(binned.is_nominal[own]),
+            folds,
+            linkage.STAND_IN_R2,
+            _RESOLUTIONS[:2],
         )
         return dict(zip(part.table.positions, shares.tolist(), strict=True))
 
@@ -80,11 +80,13 @@ def explained(
     target: np.ndarray,
     is_class: bool,
     fold_of_row: np.ndarray,
+    least: float,
     resolutions: Sequence[int] = _RESOLUTIONS,
 ) -> np.ndarray:
     """For each column, the held-out R-squared of predicting the target by its mean in the column's bins.
 
     A class is a row of indicators and a number is its rank. Each column gets the best of several bin widths.
+    One that cannot reach `least`, even on its own rows, gets 0.
     """
     if is_class:
         by_frequency = np.argsort(np.argsort(-np.bincount(target), kind="stable"))
@@ -95,13 +97,18 @@ def explained(
     variation = amounts @ amounts - len(target) * overall @ overall
     shares = np.zeros(len(binned.bins))
     step = max(1, _BLOCK_CELLS // max(len(target), 256 * len(overall)))
-    for resolution in resolutions if variation > 0 else ():
+    ceilings = np.zeros(len(shares))
+    for start in range(0, len(shares), step):
+        block = slice(start, start + step)
+        cells = binned.starts[:-1][block, None] - binned.starts[start] + binned.codes[block]
+        ceilings[block] = _own_gain(cells, slots, amounts, len(overall))
+    hopeful = np.flatnonzero(ceilings >= amounts @ amounts - (1 - least) * variation)
+    for resolution in resolutions if variation > 0 and len(hopeful) else ():
         cell_of_bin = _merge_bins(binned, resolution)
-        for start in range(0, len(shares), step):
-            block = slice(start, start + step)
-            cells = cell_of_bin[binned.starts[:-1][block, None] + binned.codes[block]]
+        for column in hopeful:
+            cells = cell_of_bin[binned.starts[column] + binned.codes[column]]
             errors = amounts @ amounts - _held_out_gain(cells, slots, amounts, overall, fold_of_row)
-            shares[block] = np.maximum(shares[block], 1 - errors / variation)
+            shares[column] = max(shares[column], 1 - errors / variation)
     return shares
 
 
@@ -114,16 +121,23 @@ def _merge_bins(binned: Binned, resolution: int) -> np.ndarray:
     return np.cumsum(opens_cell)
 
 
+def _own_gain(cells: np.ndarray, slots: np.ndarray, amounts: np.ndarray, width: int) -> np.ndarray:
+    """By how much each column's cell means lower the sum of squares of the very rows that gave them."""
+    counts = np.bincount(cells.ravel())
+    sums = np.bincount((cells * width + slots).ravel(), np.tile(amounts, len(cells)), len(counts) * width)
+    sums = sums.reshape(-1, width)
+    return np.add.reduceat(np.einsum("ij,ij->i", sums, sums) / np.maximum(counts, 1), cells.min(axis=1))
+
+
 def _held_out_gain(
     cells: np.ndarray, slots: np.ndarray, amounts: np.ndarray, overall: np.ndarray, fold_of_row: np.ndarray
-) -> np.ndarray:
-    """By how much each column's cell means, taken from the other folds, lower the sum of squares."""
+) -> float:
+    """By how much a column's cell means, taken from the other folds, lower the sum of squares."""
     cells = cells - cells.min()
     shape = (cells.max() + 1, fold_of_row.max() + 1, len(overall))
     index = cells * shape[1] + fold_of_row
-    counts = np.bincount(index.ravel(), minlength=shape[0] * shape[1]).reshape(*shape[:2], 1)
-    sums = np.bincount((index * shape[2] + slots).ravel(), np.tile(amounts, len(cells)), np.prod(shape))
-    sums = sums.reshape(shape)
+    counts = np.bincount(index, minlength=shape[0] * shape[1]).reshape(*shape[:2], 1)
+    sums = np.bincount(index * shape[2] + slots, amounts, np.prod(shape)).reshape(shape)
     seen = counts.sum(axis=1, keepdims=True) - counts
     means = np.where(seen > 0, (sums.sum(axis=1, keepdims=True) - sums) / np.maximum(seen, 1), overall)
-    return np.add.reduceat((means * (2 * sums - counts * means)).sum(axis=(1, 2)), cells.min(axis=1))
+    return float((means * (2 * sums - counts * means)).sum())

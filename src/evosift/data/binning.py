@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
+from evosift.caching import cached_property
 from evosift.data.table import Table
 from evosift.kernels.binning import bin_column_values
 
@@ -39,6 +39,11 @@ class Binned:
                 bins[position] = len(column.levels) if len(column.levels) <= MAX_LEVELS else 0
                 codes[position] = np.fmin(values[position], bins[position])
         return cls(table, codes, bins, floors)
+
+    def part(self, columns: np.ndarray, rows: np.ndarray) -> "Binned":
+        """Some columns and rows, in the same bins."""
+        table = Table(tuple(self.table.columns[at] for at in columns), self.table.values[columns][:, rows])
+        return Binned(table, self.codes[columns][:, rows], self.bins[columns], self.floors[columns])
 
     @cached_property
     def is_nominal(self) -> np.ndarray:

@@ -2,14 +2,14 @@
 
 from collections.abc import Hashable
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 from pandas.api import types
 
+from evosift.caching import cached_property
 from evosift.data.categories import category_codes
 from evosift.errors import InputError
 from evosift.io.cells.columns import TextColumn
@@ -25,6 +25,7 @@ UNSEEN = -1
 """The value of an answer that is not among a column's levels."""
 
 _NUMBER_TYPES = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
+_PLAIN = Notation()
 _DATE_TYPES = {"datetime64", "datetime", "date"}
 
 
@@ -39,7 +40,7 @@ class Column:
     """For a variant: the allele that is counted, and the other one."""
     span: Span | None = None
     """The lowest and highest finite number or date in training."""
-    notation: Notation = field(default_factory=Notation)
+    notation: Notation = _PLAIN
 
     @classmethod
     def describing(cls, name: Hashable, cells: pd.Series) -> "Column":

@@ -84,4 +84,6 @@ def _is_far(values: np.ndarray, low: float, high: float) -> np.ndarray:
 
 
 def _shown(column: Column, value: float) -> str:
-    return as_date(value).date().isoformat() if column.kind == "date" else as_text(float(f"{value:.6g}"))
+    if column.kind == "date":
+        return as_date(value).date().isoformat()
+    return f"{value:.6g}" if abs(value) >= 1e15 else as_text(float(f"{value:.6g}"))

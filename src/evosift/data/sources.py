@@ -3,12 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from evosift.caching import cached_property
 from evosift.data.cohort.survey import survey
 from evosift.data.table import Column, Table, as_frame, has_column_names
 from evosift.errors import require_columns

@@ -3,11 +3,11 @@
 import datetime
 from collections.abc import Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from evosift.caching import cached_property
 from evosift.data.columns import UNSEEN, Column
 from evosift.data.frames import as_frame, has_column_names, unnamed
 from evosift.errors import InputError, require_columns
@@ -87,13 +87,14 @@ class Table:
     def take(self, rows: np.ndarray) -> "Table":
         """These rows, whose text columns know only the categories that occur in them."""
         part = Table(self.columns, self.values.take(rows, axis=1))
-        columns = [
-            replace(column, levels=tuple(column.levels[int(code)] for code in np.unique(values[values >= 0])))
-            if column.is_text
-            else column
-            for column, values in zip(part.columns, part.values, strict=True)
-        ]
-        return part.recoded(columns)
+        columns = list(self.columns)
+        for position, column in enumerate(columns):
+            if column.levels:
+                values = part.values[position]
+                codes = np.flatnonzero(np.bincount(values[values >= 0].astype(np.intp)))
+                if len(codes) < len(column.levels):
+                    columns[position] = replace(column, levels=tuple(column.levels[code] for code in codes))
+        return part if tuple(columns) == self.columns else part.recoded(columns)
 
     def recoded(self, columns: Sequence[Column]) -> "Table":
         """Some of the columns, with their categories numbered as `columns` number them."""
@@ -106,7 +107,8 @@ class Table:
         return Table(tuple(columns), values)
 
     def without(self, names: Collection[Hashable]) -> "Table":
-        return self.take_columns(at for at, column in enumerate(self.columns) if column.name not in names)
+        kept = (at for at, column in enumerate(self.columns) if column.name not in names)
+        return self.take_columns(kept) if names else self
 
     def only(self, names: Iterable[Hashable]) -> "Table":
         return self.take_columns(self.positions[name] for name in names)

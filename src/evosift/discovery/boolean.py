@@ -18,7 +18,7 @@ from evosift.scans.tiling import Coverage
 from evosift.search.baseline import Lines
 from evosift.search.budget import Budget
 from evosift.search.trees.decoding import decode
-from evosift.stats.evidence import subset_bits
+from evosift.stats.evidence import THRESHOLD, subset_bits
 
 _TABLES = 4
 _MOST_CELLS = 27
@@ -35,13 +35,19 @@ class RuleFinder:
     rng: Generator
     record: Recorder
 
-    def propose(self, labels: np.ndarray, room: int, budget: Budget) -> tuple[list[Proposal], Coverage]:
+    def propose(
+        self, labels: np.ndarray, room: int, budget: Budget, needs_lead: bool
+    ) -> tuple[list[Proposal], Coverage]:
         """The best rule of each size, and the best tables, for some class codes."""
         conditions, table = self.catalogue.conditions, self.catalogue.table
         if not labels.any() or not len(conditions.coarse) or self.catalogue.bits["rule"] == np.inf:
             return [], Coverage()
-        leads = find_subsets(conditions, labels, self.row_weight, budget, self.rng, self.record)
-        trees = search_rules(conditions, labels, self.row_weight, leads, room, budget, self.rng, self.record)
+        leads = find_subsets(conditions, labels, self.row_weight, budget, self.rng, self.record, needs_lead)
+        trees = search_rules(
+            conditions, labels, self.row_weight, leads, room, budget, self.rng, self.record, needs_lead
+        )
+        if trees is None:
+            return [], leads.coverage
         scores = trees.front_scores[: trees.front_scores.argmax() + 2]
         proposals = []
         # Single conditions are the catalogue's to offer.
@@ -55,7 +61,11 @@ class RuleFinder:
         ]
         # A long rule or table may be two short ones run together, so the best pairs are offered too.
         pairs = [subset for subset in subsets if len(subset) == 2][:2]
-        tables = (self._table(subset, leads.fitness) for subset in dict.fromkeys(subsets[:_TABLES] + pairs))
+        tables = (
+            self._table(subset, leads.fitness)
+            for subset in dict.fromkeys(subsets[:_TABLES] + pairs)
+            if not _has_idle_column(subset, leads.subsets)
+        )
         return proposals + list(filter(None, tables)), leads.coverage
 
     def _table(self, subset: tuple[int, ...], tables: TableEvidence) -> Proposal | None:
@@ -85,6 +95,13 @@ class RuleFinder:
             Case(And(tuple(part for axis, level in zip(axes, cell, strict=True) for part in axis[level])), ())
             for cell in cells
         )
+
+
+def _has_idle_column(subset: tuple[int, ...], bits: dict[tuple[int, ...], float]) -> bool:
+    """Whether a smaller table of its columns has clearly more evidence."""
+    return any(
+        part[1:] and set(part) < set(subset) and bits[part] > bits[subset] + 2 * THRESHOLD for part in bits
+    )
 
 
 def _table_size(subset: tuple[int, ...], tables: TableEvidence) -> float:

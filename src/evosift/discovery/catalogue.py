@@ -7,6 +7,7 @@ import numpy as np
 
 from evosift.discovery.basis import SLOPE, Basis
 from evosift.discovery.fitter import TermsFit
+from evosift.discovery.pairs import likeliest
 from evosift.discovery.proposals import Proposal, columns_in, family_bits
 from evosift.discovery.shapes import ColumnShapes
 from evosift.kernels.splits import ABOVE, BELOW, LEVEL, best_splits
@@ -14,6 +15,7 @@ from evosift.search.conditions import Conditions
 from evosift.stats.evidence import THRESHOLD
 
 _MAIN_EFFECTS, _SHAPED_COLUMNS = 16, 6
+_MOST_SPLIT = 300
 _LEAST_GAIN = 0.5
 _SMOOTHING = 1.0
 _BLOCK_CELLS = 2**22
@@ -29,6 +31,7 @@ class Catalogue:
         self.basis = Basis.of(self.binned)
         self.bits = family_bits(self.binned, conditions.searched_columns, covariates is not None)
         self._shapes: dict[int, ColumnShapes] = {}
+        self._split_costs: dict[float, np.ndarray] = {}
         self._costs = conditions.costs.copy()
         # `x = 3` would forget the rows above it, so a number offers only cuts and its gap.
         column = conditions.column_of_bin
@@ -51,17 +54,20 @@ class Catalogue:
 
     def offer(self, fit: TermsFit, gains: np.ndarray, strictness: float) -> list[Proposal]:
         """The best main effects by their `gains`, and all shapes of the model's and likeliest columns."""
-        everything, count = np.arange(len(self.binned.bins)), len(self.binned.bins)
-        splits = Splits(self, fit, np.ones((1, self.table.rows), bool), everything, strictness)
-        promise = np.maximum(
-            splits.gains[0], self.basis.by_column(np.maximum(gains, self._curvature_gains(fit)) - 2, count)
+        count, used = len(self.binned.bins), sorted(columns_in(fit.terms))
+        promise = self.basis.by_column(np.maximum(gains, self._curvature_gains(fit)) - 2, count)
+        promise[used] = np.inf
+        # A step that could pay for itself among so many columns also shows as a slope or a U.
+        tried = np.union1d(
+            likeliest(promise, _MOST_SPLIT + count // 8), np.flatnonzero(self.binned.is_nominal)
         )
-        used = sorted(columns_in(fit.terms))
+        splits = Splits(self, fit, np.ones((1, self.table.rows), bool), tried, strictness)
+        promise[tried] = np.maximum(promise[tried], splits.gains[0])
         promise[used] = -np.inf
         offered = [self.main(feature) for feature in _leaders(gains, _MAIN_EFFECTS, _LEAST_GAIN)]
         least = self.conditions.column_bits * np.log(2) / 2 * (strictness == 1)
         for column in [*used, *_leaders(promise, min(_SHAPED_COLUMNS, count - len(used)), least)]:
-            offered += [*self.shapes(column).all(), splits.best(0, column)]
+            offered += [*self.shapes(column).all(), splits.best(0, int(tried.searchsorted(column)))]
         steps = [term for term in fit.terms if term.family == "single" and len(term.features) == 1]
         offered += [
             self.shapes(min(term.columns)).exact_cut(term, partial(fit.losses_with, term)) for term in steps
@@ -70,7 +76,7 @@ class Catalogue:
 
     def _curvature_gains(self, fit: TermsFit) -> np.ndarray:
         """For each slope of the basis, the nats from its absolute value."""
-        (residuals, curvatures), gains = fit.standardised_derivatives(), np.zeros(len(self.basis.code))
+        (residuals, curvatures), gains = fit.standardised_derivatives, np.zeros(len(self.basis.code))
         slopes, step = np.count_nonzero(self.basis.code == SLOPE), max(1, _BLOCK_CELLS // self.table.rows)
         for first in range(0, slopes, step):
             distances = np.abs(self.basis.features[first : min(first + step, slopes)])
@@ -81,14 +87,16 @@ class Catalogue:
 
     def split_costs(self, strictness: float) -> np.ndarray:
         """Each category after a set's first must earn its place, or it would ride in on the others."""
-        costs = self._costs.copy()
-        costs[2] += THRESHOLD * strictness * (self.conditions.code_of_bin > 0)
-        return costs
+        if strictness not in self._split_costs:
+            costs = self._split_costs[strictness] = self._costs.copy()
+            costs[2] += THRESHOLD * strictness * (self.conditions.code_of_bin > 0)
+        return self._split_costs[strictness]
 
 
 def _leaders(gains: np.ndarray, most: int, least: float) -> np.ndarray:
     """The best two, and any others up to `most` that gain at least `least`."""
-    ranked = np.argsort(-gains, kind="stable")[:most]
+    best = likeliest(gains, most)
+    ranked = best[np.argsort(-gains[best], kind="stable")]
     return ranked[: max(np.count_nonzero(gains[ranked] >= least), 2)]
 
 
@@ -99,7 +107,7 @@ class Splits:
         self, catalogue: Catalogue, fit: TermsFit, regions: np.ndarray, columns: np.ndarray, strictness: float
     ) -> None:
         self._catalogue, self._columns, binned = catalogue, columns, catalogue.binned
-        derivatives = np.stack(fit.standardised_derivatives(), axis=-1).transpose(1, 0, 2)
+        derivatives = np.stack(fit.standardised_derivatives, axis=-1).transpose(1, 0, 2)
         derivatives = np.ascontiguousarray(derivatives, float).reshape(binned.table.rows, -1)
         self.gains = np.empty((len(regions), len(columns)))
         self._forms = np.empty((*self.gains.shape, 2), np.int64)

@@ -11,6 +11,7 @@ from evosift.discovery.products import Products
 from evosift.discovery.proposals import Proposal, as_slopes
 from evosift.discovery.shapes import ColumnShapes
 from evosift.rules.model import Case
+from evosift.search.budget import Budget
 
 _PAIRS, _EXTENSIONS = 3, 2
 
@@ -19,11 +20,11 @@ class CovariateProducts(Products):
     """A proposal's `columns` are the searched one alone: the covariate is in the model anyway."""
 
     def __init__(self, catalogue: Catalogue, covariates: Catalogue) -> None:
-        super().__init__(catalogue, 1.0)
+        super().__init__(catalogue, Budget(0))
         self._covariates, self._table = covariates, catalogue.table.beside(covariates.table)
 
     def offer(self, fit: TermsFit, gains: np.ndarray, strictness: float) -> list[Proposal]:
-        derivatives, partners = fit.standardised_derivatives(), self._covariates.basis.features
+        derivatives, partners = fit.standardised_derivatives, self._covariates.basis.features
         scores = product_scores(partners, self._catalogue.basis.features, *derivatives)
         pairs = [
             (self._covariates.main(a), self._catalogue.main(b))

@@ -4,20 +4,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from evosift.discovery.boolean import RuleFinder
-from evosift.discovery.evolution import Pricing
-from evosift.discovery.fitter import TermsFit
+from evosift.discovery.alternation import Alternation
 from evosift.discovery.proof import Prover
-from evosift.discovery.proposals import Proposal, Terms, size_of
+from evosift.discovery.proposals import Proposal, Terms
 from evosift.discovery.tentative import RIDGE, add_shapes, add_tentative, has_more
-from evosift.discovery.term_search import TermSearch
 from evosift.scans.tiling import Coverage
 from evosift.stats.evidence import THRESHOLD
-
-_LATER_SHARE = 0.35
-"""The second scan's share of the budget. Later ones get less, so that all cost about as much as the first."""
-_HANDICAP = 0.005
-"""The share of what plain terms explain that a Boolean rule must add, for each pair of its conditions."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +38,7 @@ class Discovery:
 def discover(prover: Prover, insist: bool = False, needs_model: bool = False) -> Discovery:
     """The two options, which `Request` describes, are for the folds of a study."""
     search = prover.search
-    fit, coverage, others = _likeliest(search)
+    fit, coverage, others = Alternation(search).likeliest()
     established = prover.establish(fit.terms)
     evidence = max(prover.evidence(established), prover.runner_up[0] if prover.runner_up else -np.inf)
     if not established and search.catalogue.bits["global"] < np.inf:
@@ -72,73 +64,3 @@ def discover(prover: Prover, insist: bool = False, needs_model: bool = False) ->
         tuple({term: prover.bits(term, terms) for term in terms} for terms in dict.fromkeys(others)),
         coverage,
     )
-
-
-def _likeliest(search: TermSearch) -> tuple[TermsFit, Coverage, list[Terms]]:
-    """Alternate between scanning what the model leaves for Boolean rules, and evolving the model."""
-    fitter, pricing = search.fitter, Pricing(search.fitter.degrees)
-    finder = RuleFinder(search.catalogue, float(fitter.weights.mean()), search.rng, search.record)
-    fit = fitter.fit(())
-    rules, coverage = finder.propose(fitter.unexplained(fit, search.rng), search.room, search.budget)
-    if flawless := _flawless(search, [*search.offer(fit)[0], *rules]):
-        search.rules = rules
-        return (
-            fitter.fit((flawless,)),
-            coverage,
-            [(term,) for term in _best_of_each_size(search, fit, pricing)],
-        )
-    # A long rule that is taken first leaves no room to learn that simpler terms do better.
-    empty, plain = fit, search.improve(fit, pricing)
-    search.rules = rules
-    others: list[Terms] = [(term,) for term in _best_of_each_size(search, empty, pricing)]
-    pricing = Pricing(fitter.degrees, handicap=_HANDICAP * (empty.nats - plain.nats))
-    fit, rounds = search.improve(plain, pricing), 0
-    starts = [fitter.fit((rule,)) for rule in rules]
-    if (
-        starts
-        and pricing.cost(start := min(starts, key=pricing.cost)) < pricing.cost(empty)
-        and start.terms[0] not in fit.terms
-    ):
-        fit = min(fit, search.improve(start, pricing), key=pricing.cost)
-    while fit.terms and search.room > 1 and not search.budget.is_spent:
-        rounds += 1
-        labels = fitter.unexplained(fit, search.rng)
-        fresh = finder.propose(labels, search.room, search.budget.share(_LATER_SHARE / rounds**2))[0]
-        search.rules += fresh
-        fit = search.improve(fit, pricing)
-        if not set(fresh) & set(fit.terms):
-            break
-    if fit is not plain:
-        simple = tuple(sorted(plain.terms, key=lambda term: fitter.fit((term,)).nats))
-        others += [
-            simple[:count]
-            for count in range(2, len(simple) + 1)
-            if size_of(simple[:count]) < size_of(fit.terms)
-        ]
-    return fit, coverage, others
-
-
-def _best_of_each_size(search: TermSearch, empty: TermsFit, pricing: Pricing) -> list[Proposal]:
-    offered = [term for term in search.offer(empty)[0] if len(term.features) == 1]
-    if not offered:
-        return []
-    gains = empty.gains([term.features[0] for term in offered])[0]
-    order = np.argsort(gains - [pricing.of_term(term) for term in offered], kind="stable")
-    return list({offered[place].size: offered[place] for place in order}.values())
-
-
-def _flawless(search: TermSearch, offered: list[Proposal]) -> Proposal | None:
-    """The shortest proven rule that makes no mistake. A sum may part the classes too, but less plainly."""
-    values = search.fitter.outcome.values
-    is_first = values == values[0]
-    if np.ptp(values[~is_first]):
-        return None
-    exact = [
-        term
-        for term in offered
-        if len(term.features) == 1
-        and not term.is_sloped
-        and not np.ptp((term.features[0] > 0) ^ is_first * 1)
-    ]
-    best = min(exact, key=lambda term: term.bits, default=None)
-    return best if best and search.fitter.null(()).bits(best.features) - best.bits >= 2 * THRESHOLD else None

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 from scipy.special import ndtri
 
+from evosift.caching import cached_property
 from evosift.data.dataset import Dataset
 from evosift.data.table import Column, Table
 from evosift.discovery.proposals import as_slopes

@@ -1,15 +1,16 @@
 """Evolution over whole models. An individual is a set of terms, and fitness is likelihood less price."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property, partial
+from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 from numpy.random import Generator
 
+from evosift.caching import cached_property
 from evosift.discovery.fitter import TermsFit
 from evosift.discovery.proposals import Proposal, Terms, columns_in, price, size_of
-from evosift.discovery.table_evidence import as_indices
+from evosift.kernels.quadratic import quadratic_gains
 from evosift.search.bitstrings import add_drop_or_swap, intersect_or_unite
 from evosift.search.loop import Strategy, evolve, stop_after
 from evosift.search.selection import best_distinct, tournament
@@ -18,7 +19,8 @@ from evosift.stats.fitting import weighted_features
 
 _NATS_A_BIT = float(np.log(2))
 _POPULATION, _GENERATIONS, _PATIENCE = 32, 15, 3
-_FINALISTS = 3
+_FINALISTS, _REACH = 3, 4.0
+"""So many models are refitted, of those within so many nats of the best."""
 _BLOCK_ROWS = 8192
 _CHANCE_GAIN = 0.7
 """However lenient the pricing, each coefficient must gain a little more than the half nat of chance."""
@@ -39,12 +41,18 @@ class Pricing:
     """With 0, a term pays the price of proof. One that need only help to predict pays so many bits less."""
     handicap: float = 0.0
     """What a Boolean rule or table pays for its length, as it is harder to read and ranks rows coarsely."""
+    _known: dict[Proposal, float] = field(default_factory=dict, compare=False)
 
     @property
     def is_strict(self) -> bool:
         return not self.discount
 
     def of_term(self, term: Proposal) -> float:
+        if (nats := self._known.get(term)) is None:
+            nats = self._known[term] = self._priced(term)
+        return nats
+
+    def _priced(self, term: Proposal) -> float:
         nats = price(term, self.degrees)
         if not self.is_strict:
             floor = len(term.features) * self.degrees * _CHANCE_GAIN
@@ -84,10 +92,11 @@ class ModelSpace:
         self._owners = np.repeat(np.arange(len(self.pool)), [len(term.features) for term in self.pool])
         self._prices = np.array([pricing.of_term(term) for term in self.pool])
         self._sizes = np.array([term.size for term in self.pool])
-        columns = sorted(columns_in(tuple(self.pool)))
-        self._columns = np.array(
-            [[column in term.columns for column in columns] for term in self.pool], float
-        )
+        places = {column: place for place, column in enumerate(sorted(columns_in(tuple(self.pool))))}
+        self._columns = np.zeros((len(self.pool), len(places)))
+        for row, term in zip(self._columns, self.pool, strict=True):
+            for column in term.columns:
+                row[places[column]] = 1
         self._shapes = (
             self._columns
             * np.array([term.family == "single" and term.is_sloped for term in self.pool])[:, None]
@@ -142,8 +151,8 @@ class ModelSpace:
             repair=self._repair,
         )
         state = evolve(population, self.fitness, strategy, stop_after(generations, patience=_PATIENCE), rng)
-        ranked = state.population[np.argsort(-state.scores, kind="stable")]
-        return list(dict.fromkeys(map(self.terms, ranked)))[:_FINALISTS]
+        costs, ranked = np.unique(-state.scores, return_index=True)
+        return list(map(self.terms, state.population[ranked[costs < costs[0] + _REACH][:_FINALISTS]]))
 
     def _mutate(self, population: np.ndarray, rng: Generator) -> np.ndarray:
         """Half of the mutants reshape a term: they trade it for another that shares a column."""
@@ -157,6 +166,8 @@ class ModelSpace:
     def _repair(self, population: np.ndarray, rng: Generator) -> np.ndarray:
         """Keep the fixed terms, and drop others at random until the model fits its room."""
         population = population | self._fixed
+        if (population @ self._sizes).max() <= self._room:
+            return population
         order = np.argsort(rng.random(population.shape) - self._fixed, axis=1)
         used = np.take_along_axis(population * self._sizes, order, axis=1).cumsum(axis=1)
         fits = np.empty_like(population)
@@ -164,7 +175,7 @@ class ModelSpace:
         return population & fits
 
     def _quadratic(self) -> tuple[np.ndarray, np.ndarray]:
-        """The pool's Hessian and linear term, the baseline profiled out, and one last empty feature."""
+        """The pool's Hessian and linear term, with the baseline profiled out."""
         fit, fitter = self._fit, self._fit.fitter
         features, base = (
             np.vstack([fitter.base, *(term.features for term in self.pool)], dtype=np.float32),
@@ -185,10 +196,9 @@ class ModelSpace:
         loadings = np.linalg.solve(hessian[:, :base, :base] + 1e-8 * np.eye(base), hessian[:, :base, base:])
         hessian = hessian[:, base:, base:] - hessian[:, base:, :base] @ loadings
         pull = pull[:, base:] - (pull[:, None, :base] @ loadings)[:, 0]
-        return np.pad(hessian, ((0, 0), (0, 1), (0, 1))), np.pad(pull, ((0, 0), (0, 1)))
+        return hessian, pull
 
     def _gains(self, population: np.ndarray) -> np.ndarray:
-        places = as_indices(population[:, self._owners])
-        hessian, pull = self._hessian[:, places[:, :, None], places[:, None]], self._pull[:, places]
-        hessian += max(self._fit.ridge, 1e-6) * np.eye(places.shape[1])
-        return self._shares @ (np.linalg.solve(hessian, pull[..., None])[..., 0] * pull).sum(axis=2) / 2
+        gains, ridge = np.empty((len(self._pull), len(population))), max(self._fit.ridge, 1e-6)
+        quadratic_gains(population.take(self._owners, axis=1), self._hessian, self._pull, ridge, gains)
+        return self._shares @ np.fmax(gains, 0)

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from weakref import proxy
 
 import numpy as np
 from numpy.random import Generator
 
+from evosift.caching import cached_property
 from evosift.discovery.proposals import Proposal, Terms, as_flags
 from evosift.outcomes.base import Outcome
 from evosift.search.baseline import fit_design, least_ridge
@@ -62,7 +63,8 @@ class Fitter:
             fitted = fit_design(design, self.outcome, self.weights, penalties, start, self.intercepts)
             if len(self._fits) * design.shape[1] * self.outcome.channels > 2**23:
                 self._fits.clear()
-            self._fits[key] = TermsFit(self, terms, fitted, max(ridge, least_ridge(self.outcome)))
+            # A weak reference, so that the arrays are freed as soon as the search ends.
+            self._fits[key] = TermsFit(proxy(self), terms, fitted, max(ridge, least_ridge(self.outcome)))
         return self._fits[key]
 
     def null(self, terms: Terms) -> NullModel:
@@ -110,7 +112,7 @@ class TermsFit:
     fitted: Fitted
     ridge: float
 
-    @property
+    @cached_property
     def nats(self) -> float:
         """Minus the penalised log-likelihood."""
         return float(self.nats_at(self.fitted.objective))
@@ -118,7 +120,7 @@ class TermsFit:
     def nats_at(self, objective: np.ndarray | float) -> np.ndarray:
         return np.asarray(self.fitter.outcome.nats(objective, self.fitter.weights.sum()))
 
-    @property
+    @cached_property
     def dispersion(self) -> float:
         return self.fitter.outcome.dispersion(self.fitted.objective, self.fitter.weights.sum())
 
@@ -127,6 +129,7 @@ class TermsFit:
         residuals, curvatures = self.fitter.outcome.derivatives(self.fitted.expected)
         return residuals * self.fitter.weights, curvatures * self.fitter.weights
 
+    @cached_property
     def standardised_derivatives(self) -> tuple[np.ndarray, np.ndarray]:
         """The same in float32, scaled so that half of a score's square over its information is in nats."""
         residuals, curvatures = self.derivatives()
@@ -143,7 +146,7 @@ class TermsFit:
 
     def gains(self, features: np.ndarray | Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
         """The nats from adding each feature; and, features by terms, from putting it in a term's place."""
-        fitter, (residuals, curvatures) = self.fitter, self.standardised_derivatives()
+        fitter, (residuals, curvatures) = self.fitter, self.standardised_derivatives
         design = fitter.design(self.terms)
         weighted = weighted_features(design, curvatures.astype(float), fitter.intercepts)
         inverse = np.linalg.inv(weighted @ design.T + self.ridge * np.eye(len(design)))

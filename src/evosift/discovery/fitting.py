@@ -58,6 +58,8 @@ class Request:
     """Whether to give a treatment's best modifier even where none is established."""
     describes: bool = False
     """Whether to estimate a treatment's effects, which the folds of a study do not need."""
+    weighs_columns: bool = True
+    """Whether to give every column a verdict."""
 
 
 def fit_rules(dataset: Dataset, table: Table, request: Request, rng: Generator, record: Recorder) -> Fit:
@@ -96,7 +98,7 @@ def _search(
     found = (
         _plain_gp(prover, request.gp) if request.gp else discover(prover, request.insist, request.needs_model)
     )
-    return found, weigh_columns(prover, found)
+    return found, weigh_columns(prover, found) if request.weighs_columns else Verdicts()
 
 
 def _try_treatment(

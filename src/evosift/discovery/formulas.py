@@ -1,7 +1,5 @@
 """Slopes on formulas: the difference or ratio of two columns, and counts of items."""
 
-from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import replace
 from itertools import combinations
 
@@ -10,37 +8,39 @@ import numpy as np
 from evosift.discovery.basis import SLOPE
 from evosift.discovery.catalogue import Catalogue
 from evosift.discovery.fitter import TermsFit
+from evosift.discovery.items import Items
 from evosift.discovery.pairs import CLOSE, LEAST_SCORE, affordable, best_cells, likeliest, neighbours
 from evosift.discovery.proposals import Proposal, as_slopes, columns_in
 from evosift.rules.amounts import Formula
-from evosift.rules.expression import Compare, OneOf, Rule, Variable
+from evosift.rules.expression import Variable
 from evosift.rules.model import Slope
 from evosift.rules.scales import straight
-from evosift.stats.evidence import subset_bits
+from evosift.search.budget import Budget
 
 _PAIRS = 3
-_PAIR_BITS, _COUNT_BITS = np.log2(1 / 0.4), np.log2(1 / 0.2)
+_PAIR_BITS = np.log2(1 / 0.4)
 """Differences and ratios get two fifths of the family's share each, and counts the rest."""
-_MOST_ITEMS, _MOST_ANSWERS, _MOST_ITEM_COLUMNS = 10, 10, 150
 
 
 class Formulas:
-    def __init__(self, catalogue: Catalogue, effort: float) -> None:
-        self._catalogue, self._table, self._effort = catalogue, catalogue.table, effort
+    def __init__(self, catalogue: Catalogue, budget: Budget) -> None:
+        self._catalogue, self._table, self._budget = catalogue, catalogue.table, budget
         self._made: dict[tuple[Formula, bool], Proposal | None] = {}
         basis = catalogue.basis
         is_number = np.array([column.kind == "number" for column in self._table.columns])
         self._numbers = np.flatnonzero((basis.code == SLOPE) & is_number[basis.column])
+        self._items = Items(catalogue)
         self._neighbours: tuple[np.ndarray, np.ndarray] | None = None
         self._ranks: dict[tuple[int, int], int] = {}
         self._scales: tuple[bytes, list[tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]]] = (b"", [])
 
     def offer(self, fit: TermsFit, gains: np.ndarray) -> tuple[list[Proposal], list[tuple[Proposal, ...]]]:
         """Formulas; and pairs of slopes that gain far more together than apart, which growth would miss."""
-        offered, pairs = list(self._counts(fit, gains)), []
+        count, pairs = self._items.best_count(fit, gains), []
+        offered = [self._sloped(*count)] if count else []
         if len(self._numbers) < 2:
             return list(filter(None, offered)), []
-        catalogue, residuals = self._catalogue, fit.standardised_derivatives()[0]
+        catalogue, residuals = self._catalogue, fit.standardised_derivatives[0]
         residuals = residuals / np.sqrt(fit.derivatives()[1].sum(axis=1, keepdims=True), dtype=np.float32)
         close = self._close(fit, gains, residuals)
         for is_ratio, (chosen, features, spreads, correlations) in enumerate(self._on_both_scales(close)):
@@ -53,7 +53,8 @@ class Formulas:
                 variances + 1e-5 * spreads**2 + 1e-30
             )
             columns = catalogue.basis.column[chosen]
-            found = best_cells(np.triu(differences - alone, 1) * (differences > 2 * LEAST_SCORE), _PAIRS)
+            is_clear = differences > 2 * LEAST_SCORE + catalogue.conditions.column_bits
+            found = best_cells(np.triu(differences - alone, 1) * is_clear, _PAIRS)
             # Two of the model's own columns may be one formula.
             used = np.flatnonzero(np.isin(columns, list(columns_in(fit.terms)))).tolist()
             found += [(a, b) for a, b in combinations(used, 2) if correlations[a, b] > 0.7]
@@ -74,8 +75,8 @@ class Formulas:
         if len(numbers) <= CLOSE:
             return numbers
         if self._neighbours is None:
-            chosen = numbers[likeliest(gains[numbers], affordable(self._table.rows, self._effort / 2))]
-            pairs, correlations = neighbours(basis.features[chosen])
+            chosen = numbers[likeliest(gains[numbers], affordable(self._table.rows, self._budget.effort / 2))]
+            pairs, correlations = neighbours(basis.features[chosen], self._budget.n_jobs)
             self._neighbours = chosen[pairs], correlations
         pairs, correlations = self._neighbours
         first, second = (basis.features @ residuals.T)[pairs]
@@ -123,56 +124,6 @@ class Formulas:
             (Formula((a,), divisor=b), True),
         ]
         return [self._sloped(formula, bits + np.log2(3), is_logarithmic) for formula, is_logarithmic in forms]
-
-    def _counts(self, fit: TermsFit, gains: np.ndarray) -> Iterator[Proposal | None]:
-        """For the answer that serves best, the count of the items that pull the same way with it."""
-        binned, (residuals, curvatures) = self._catalogue.binned, fit.standardised_derivatives()
-        columns = np.flatnonzero((binned.bins > 2) & (binned.bins <= _MOST_ANSWERS))
-        promise = self._catalogue.basis.by_column(gains, len(binned.bins))[columns]
-        channel = int(np.square(residuals).sum(axis=1).argmax())
-        items: dict[object, list[tuple[float, float, int]]] = defaultdict(list)
-        for column in columns[np.argsort(-promise, kind="stable")[:_MOST_ITEM_COLUMNS]].tolist():
-            about, bins = self._table.columns[column], binned.bins[column]
-            scores, weights = (
-                np.bincount(binned.codes[column], part[channel], bins) for part in (residuals, curvatures)
-            )
-            answers = about.levels or binned.floors[column, :bins].tolist() * (about.kind == "number")
-            for answer, score, variance in zip(
-                answers, scores.tolist(), (weights * (1 - weights / weights.sum())).tolist(), strict=False
-            ):
-                items[answer].append((score, variance, column))
-        best: tuple[float, object, list[int], float] = (0.0, None, [], 0.0)
-        for answer, entries in items.items():
-            for sign in (1, -1) if len(entries) > 2 else ():
-                ranked = np.array(
-                    sorted(entries, key=lambda entry: -sign * entry[0] / (entry[1] + 1))[:_MOST_ITEMS]
-                )
-                sizes = np.arange(1, len(ranked) + 1)
-                bits = (
-                    _COUNT_BITS
-                    + np.log2(len(items))
-                    + subset_bits(self._catalogue.conditions.searched_columns, sizes)
-                )
-                net = (ranked[:, 0].cumsum() ** 2 / (ranked[:, 1].cumsum() + 1) / 2 - bits * np.log(2)) * (
-                    sizes > 2
-                )
-                if net.max() > best[0]:
-                    best = (
-                        net.max(),
-                        answer,
-                        sorted(ranked[: net.argmax() + 1, 2].astype(int).tolist()),
-                        bits[net.argmax()],
-                    )
-        if best[2]:
-            yield self._sloped(Formula(tuple(self._item(column, best[1]) for column in best[2])), best[3])
-
-    def _item(self, column: int, answer: object) -> Rule:
-        name = self._table.columns[column].name
-        return (
-            Compare((Variable(name),), "=", (answer,))
-            if isinstance(answer, float)
-            else OneOf(name, (str(answer),))
-        )
 
     def _sloped(self, formula: Formula, bits: float, is_logarithmic: bool = False) -> Proposal | None:
         if (key := (formula, is_logarithmic)) not in self._made:

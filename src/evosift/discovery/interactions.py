@@ -10,6 +10,7 @@ from numpy.random import Generator
 
 from evosift.data.binning import Binned
 from evosift.data.dataset import Dataset
+from evosift.discovery.pairs import likeliest
 from evosift.discovery.table_evidence import TableEvidence, as_indices
 from evosift.scans.parity import Hits, sample_long_parity, scan_conditions
 from evosift.scans.tiling import Coverage
@@ -26,6 +27,8 @@ Recorder = Callable[[str, int, float], None]
 
 _POPULATION = 48
 _LARGEST = 8
+_TABLE_LEAD = -6.0
+"""The best table of unrelated labels seldom has this many bits."""
 _STRATEGY = Strategy(
     select=partial(tournament, size=3),
     crossover=partial(intersect_or_unite, intersection_rate=0.6),
@@ -56,21 +59,25 @@ def find_subsets(
     budget: Budget,
     rng: Generator,
     record: Recorder,
+    needs_lead: bool = False,
 ) -> Leads:
-    fitness = TableEvidence(conditions.binned, labels, row_weight, conditions.searched_columns)
+    """If it `needs_lead`, it ends with the scans unless a table holds more than chance would give it."""
+    fitness = TableEvidence(conditions.binned, labels, row_weight, conditions.searched_columns, budget.n_jobs)
     hits = scan_conditions(conditions, labels, budget)
     archive = _Archive(fitness)
     archive.score(np.arange(len(fitness.radices))[:, None])
     _follow(archive, hits, conditions, budget)
     parities, coverage = [hits.pairs, hits.triples], hits.coverage
-    if max(archive.bits.values()) < THRESHOLD and not budget.is_spent:
+    goes_on = not needs_lead or has_table_lead(archive.bits)
+    if goes_on and max(archive.bits.values()) < THRESHOLD and not budget.is_spent:
         long_parity = sample_long_parity(conditions, labels, budget.share(0.3), rng)
         if len(long_parity):
             parities.append(long_parity[None])
             archive.score(np.unique(conditions.coarse.column[long_parity])[None])
             note = "Combinations of four and five columns were sampled, not all tried."
             coverage = replace(coverage, notes=(*coverage.notes, note))
-    _evolve_subsets(archive, rng, record)
+    if goes_on:
+        _evolve_subsets(archive, rng, record)
     best = {subset: archive.bits[subset] for subset in archive.best(_POPULATION)}
     # A rule is far cheaper than the table of its columns, so larger tables lead even if they score lower.
     starts = (
@@ -79,6 +86,10 @@ def find_subsets(
         + archive.best(1, size=4)
     )
     return Leads(best, list(dict.fromkeys(starts)), parities, fitness, coverage)
+
+
+def has_table_lead(bits: dict[Subset, float]) -> bool:
+    return any(value > _TABLE_LEAD for subset, value in bits.items() if len(subset) > 1)
 
 
 def interaction_seeds(dataset: Dataset, rng: Generator, n_jobs: int | None) -> np.ndarray:
@@ -104,13 +115,13 @@ class _Archive:
 
     def score(self, subsets: np.ndarray) -> np.ndarray:
         bits = self.fitness.of_indices(subsets)
-        best = np.argsort(-bits, kind="stable")[: min(_POPULATION, np.isfinite(bits).sum())]
-        for row, value in zip(subsets[best].tolist(), bits[best].tolist(), strict=True):
-            self.bits[tuple(sorted(column for column in row if column >= 0))] = value
+        best = likeliest(np.fmax(bits, -np.inf), min(_POPULATION, np.isfinite(bits).sum()))
+        for row, value in zip(np.sort(subsets[best]).tolist(), bits[best].tolist(), strict=True):
+            self.bits[tuple(row[row.count(-1) :])] = value
         return bits
 
     def best(self, count: int, size: int | None = None) -> list[Subset]:
-        subsets = (subset for subset in self.bits if size in (None, len(subset)))
+        subsets = [subset for subset in self.bits if len(subset) == size] if size else self.bits
         return nlargest(count, subsets, key=self.bits.__getitem__)
 
     def extend(self, subsets: list[Subset]) -> None:

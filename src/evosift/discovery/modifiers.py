@@ -187,7 +187,7 @@ class ModifierSearch:
         """Rough chi-squareds for each two conditions or their opposites together, and for their agreeing."""
         count, sides = len(truths), np.vstack([truths, 1 - truths])
         corners, parities = np.zeros((2 * count, 2 * count)), np.zeros((count, count))
-        channels = zip(*self.fitter.fit(given).standardised_derivatives(), strict=True)
+        channels = zip(*self.fitter.fit(given).standardised_derivatives, strict=True)
         for (residuals, curvatures), contrast in product(channels, self._contrasts):
             variances = curvatures * contrast**2
             scores, total = residuals * contrast, variances.sum()

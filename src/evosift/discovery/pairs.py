@@ -1,8 +1,9 @@
 """Which features to pair. Each round pairs a few; a wide table's others are surveyed now and then."""
 
-from collections.abc import Iterator
-
 import numpy as np
+
+from evosift.discovery.proposals import as_slopes
+from evosift.parallel import map_here
 
 CLOSE = 96
 """So many of the likeliest features are paired in every round."""
@@ -10,14 +11,16 @@ LEAST_SCORE = 5.0
 """A pair with a lower chi-squared than this could not pay even for a tentative term."""
 _WORK = 4e9
 """Multiplications for one survey. On larger tables, it too takes only the likeliest features."""
-_MOST_SURVEYED, _BLOCK = 5000, 256
-_NOTED_PAIRS, _NEIGHBOURS = 24, 3
+_MOST_SURVEYED, _BLOCK = 5000, 128
+_NOTED_PAIRS, _NEIGHBOURS = 48, 3
+_NEIGHBOUR_ROWS = 128
+"""Only closely correlated features gain from being paired, and these many rows show which they are."""
 
 
 def likeliest(gains: np.ndarray, most: int) -> np.ndarray:
     """The places of the highest gains, in their own order."""
-    if len(gains) <= most:
-        return np.arange(len(gains))
+    if not 0 < most < len(gains):
+        return np.arange(min(most, len(gains)))
     reached = np.flatnonzero(gains >= np.partition(gains, -most)[-most])
     return np.sort(reached[np.argsort(-gains[reached], kind="stable")[:most]])
 
@@ -46,14 +49,13 @@ def product_scores(
     return scores
 
 
-def strongest_products(features: np.ndarray, residuals: np.ndarray, curvatures: np.ndarray) -> np.ndarray:
+def strongest_products(
+    features: np.ndarray, residuals: np.ndarray, curvatures: np.ndarray, n_jobs: int | None
+) -> np.ndarray:
     """The members of the best pairs. Each feature's best partner is picked as if all were independent."""
     noted = []
     for residual, curvature in zip(residuals, curvatures, strict=True):
-        blocks = _later(features * residual, features)
-        partners = np.concatenate(
-            [first + np.abs(block, out=block).argmax(axis=1) for first, block in blocks]
-        )
+        partners = _partners(features * residual, features, 1, n_jobs)[0]
         products = features * features[partners]
         scores = (products @ residual) ** 2 / (
             np.square(products) @ curvature + _added_information(curvature)
@@ -63,26 +65,28 @@ def strongest_products(features: np.ndarray, residuals: np.ndarray, curvatures: 
     return np.concatenate(noted)
 
 
-def neighbours(features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def neighbours(features: np.ndarray, n_jobs: int | None) -> tuple[np.ndarray, np.ndarray]:
     """Each feature with the few later ones that it is most correlated with: their places and correlations."""
-    pairs, products = [], []
-    for first, block in _later(features, features):
-        rows, sizes = np.arange(len(block)), np.abs(block)
-        for _ in range(_NEIGHBOURS):
-            nearest = sizes.argmax(axis=1)
-            pairs.append(first + np.array([rows, nearest]))
-            products.append(block[rows, nearest])
-            sizes[rows, nearest] = 0
-    return np.hstack(pairs), np.concatenate(products) / features.shape[1]
+    sample = as_slopes(features[:, :: features.shape[1] // _NEIGHBOUR_ROWS + 1])
+    partners, own = _partners(sample, sample, _NEIGHBOURS, n_jobs), np.arange(len(features))
+    products = np.array([np.vecdot(features, features[others]) for others in partners]) * (partners != own)
+    return np.array([np.tile(own, _NEIGHBOURS), partners.ravel()]), products.ravel() / features.shape[1]
 
 
-def _later(left: np.ndarray, right: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
-    """The inner products above the diagonal, in blocks of rows that start on the diagonal."""
+def _partners(left: np.ndarray, right: np.ndarray, count: int, n_jobs: int | None) -> np.ndarray:
+    """For each row of `left`, the later rows of `right` with the largest products, as `count` by rows."""
     is_later = np.triu(np.ones((_BLOCK, _BLOCK), np.float32), 1)
-    for first in range(0, len(left), _BLOCK):
+
+    def in_block(first: int) -> np.ndarray:
         block = left[first : first + _BLOCK] @ right[first:].T
         block[:, : len(block)] *= is_later[: len(block), : len(block)]
-        yield first, block
+        np.abs(block, out=block)
+        partners = np.empty((count, len(block)), int)
+        for largest in partners:
+            block[np.arange(len(block)), block.argmax(axis=1, out=largest)] = 0
+        return first + partners
+
+    return np.hstack(map_here(in_block, range(0, len(left), _BLOCK), n_jobs))
 
 
 def _added_information(curvature: np.ndarray) -> float:

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from evosift.data.table import Table
 from evosift.discovery.catalogue import Catalogue, Splits
 from evosift.discovery.fitter import TermsFit
 from evosift.discovery.pairs import (
@@ -25,6 +26,7 @@ from evosift.rules.model import Case, Slope
 from evosift.rules.scales import knot
 from evosift.rules.simplify import negate, simplify
 from evosift.search.baseline import Lines
+from evosift.search.budget import Budget
 
 _PAIRS, _EXTENSIONS, _NARROWINGS, _SET_PAIRS = 6, 4, 3, 2
 _PARTNERS = 12
@@ -32,13 +34,13 @@ _FEWEST_ROWS = 5
 _FULL_CORNER, _ALIKE = 0.04, 0.95
 _MOST_CHANNELS, _MOST_CATEGORIES = 3, 2000
 _CLEAR_NATS = 4.0
-_ALIKE_RESIDUALS = 0.93
+_ALIKE_RESIDUALS = 0.9
 """A survey holds until the residuals' correlation with those that it saw falls below this."""
 
 
 class Products:
-    def __init__(self, catalogue: Catalogue, effort: float) -> None:
-        self._catalogue, self._table, self._effort = catalogue, catalogue.table, effort
+    def __init__(self, catalogue: Catalogue, budget: Budget) -> None:
+        self._catalogue, self._table, self._budget = catalogue, catalogue.table, budget
         self._made: dict[frozenset[Proposal], list[Proposal]] = {}
         self._agreements: dict[Rule, Proposal] = {}
         self._noted = np.empty(0, int)
@@ -46,7 +48,7 @@ class Products:
 
     def offer(self, fit: TermsFit, gains: np.ndarray, strictness: float) -> list[Proposal]:
         catalogue, basis = self._catalogue, self._catalogue.basis
-        residuals, curvatures = fit.standardised_derivatives()
+        residuals, curvatures = fit.standardised_derivatives
         channels = np.argsort(-np.square(residuals).sum(axis=1), kind="stable")[:_MOST_CHANNELS]
         residuals, curvatures = residuals[channels], curvatures[channels]
         scan = partial(product_scores, residuals=residuals, curvatures=curvatures)
@@ -82,8 +84,8 @@ class Products:
     def _survey(self, gains: np.ndarray, residuals: np.ndarray, curvatures: np.ndarray) -> np.ndarray:
         """The features that show something in a pair, among as many as the effort covers."""
         basis = self._catalogue.basis
-        chosen = likeliest(gains, affordable(residuals.size, self._effort))
-        noted = chosen[strongest_products(basis.features[chosen], residuals, curvatures)]
+        chosen = likeliest(gains, affordable(residuals.size, self._budget.effort))
+        noted = chosen[strongest_products(basis.features[chosen], residuals, curvatures, self._budget.n_jobs)]
         flags = chosen[self._catalogue.binned.is_nominal[basis.column[chosen]]][:_MOST_CATEGORIES]
         features, columns = basis.features[flags], basis.column[flags]
         scores = np.triu(
@@ -148,7 +150,7 @@ class Products:
             units = amount.units(table)
 
             def within(*sides: bool) -> Lines:
-                return tuple(Slope((amount,), (), self._side(other.rule, side)) for side in sides)
+                return tuple(Slope((amount,), (), _side(other.rule, side, table)) for side in sides)
 
             if min(holds.sum(), (~holds).sum()) >= 2 * _FEWEST_ROWS:
                 yield 0.6, as_slopes(units * (holds - holds.mean())), partial(within, True, False)
@@ -158,7 +160,7 @@ class Products:
         own = first.features[0] > 0
 
         def cells(*corners: tuple[bool, bool]) -> Lines:
-            rules = (And((self._side(one.rule, a), self._side(other.rule, b))) for a, b in corners)
+            rules = (And((_side(one.rule, a, table), _side(other.rule, b, table))) for a, b in corners)
             return tuple(Case(simplify(rule, table), ()) for rule in rules)
 
         sizes = {(a, b): np.sum((own == a) & (holds == b)) for a in (True, False) for b in (True, False)}
@@ -169,7 +171,7 @@ class Products:
             # "and" in disguise.
             is_even = abs(centred @ as_slopes(1.0 * (own != holds))) > _ALIKE * len(own)
             if sizes[corners[0]] >= _FULL_CORNER * len(own):
-                either = Compare((self._side(one.rule, False),), "=", (other.rule,))
+                either = Compare((_side(one.rule, False, table),), "=", (other.rule,))
                 yield (
                     0.25 + 0.2 * is_even,
                     as_flags(own != holds),
@@ -182,9 +184,6 @@ class Products:
 
     def _shapes_of(self, name: Hashable) -> ColumnShapes:
         return self._catalogue.shapes(self._table.positions[name])
-
-    def _side(self, rule: Rule, side: bool) -> Rule:
-        return rule if side else negate(rule, self._table)
 
     def _centred(self, amount: Amount) -> Amount:
         """A plain slope is counted from near its mean. A bend keeps its knot."""
@@ -238,3 +237,7 @@ class Products:
                 yield self._agreements.setdefault(
                     rule, Proposal.of_rules([rule], self._table, float(bits), "rule")
                 )
+
+
+def _side(rule: Rule, side: bool, table: Table) -> Rule:
+    return rule if side else negate(rule, table)

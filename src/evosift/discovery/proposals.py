@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Literal
 
 import numpy as np
 
+from evosift.caching import cached_property
 from evosift.data.binning import Binned
 from evosift.data.table import Table
 from evosift.rules.expression import Rule, conditions, holds

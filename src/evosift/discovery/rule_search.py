@@ -7,7 +7,7 @@ from itertools import chain
 import numpy as np
 from numpy.random import Generator
 
-from evosift.discovery.interactions import Leads, Recorder
+from evosift.discovery.interactions import Leads, Recorder, has_table_lead
 from evosift.discovery.rule_starts import Family, hidden_comparisons, parity_chains, small_trees, tallies
 from evosift.kernels.nodes import column_of
 from evosift.search.budget import Budget
@@ -20,6 +20,8 @@ from evosift.stats.evidence import THRESHOLD
 
 _SURVIVORS = 12
 _MOST_COLUMNS = 200
+_PARITY_LEAD = -10.0
+"""The best exclusive-or of unrelated labels seldom has this many bits."""
 _ENOUGH_BITS, _FEWEST_ROWS, _MOST_ROWS = 2000, 2048, 2**15
 """Trees are bred on a sample of the rows that holds about this much evidence, and then weighed on all."""
 
@@ -33,8 +35,12 @@ def search_rules(
     budget: Budget,
     rng: Generator,
     record: Recorder,
-) -> TreeFitness:
-    """Climb from the best leads, evolve the results over the surviving columns, then climb over all."""
+    needs_lead: bool = False,
+) -> TreeFitness | None:
+    """Climb from the best leads, evolve the results over the surviving columns, then climb over all.
+
+    If it `needs_lead`, it gives up at once where the scans found no more than chance would.
+    """
     settings = TreeSettings(max_nodes=max(32, 3 * min(max_size, 80) + 2))
     settings = replace(settings, population=int(settings.population * np.clip(budget.effort, 0.5, 32)))
     hit_columns = (conditions.coarse.column[found].ravel().tolist() for found in leads.parities[::-1])
@@ -45,6 +51,8 @@ def search_rules(
     enough_rows = len(labels) * _ENOUGH_BITS / max(*leads.subsets.values(), 1)
     space = TreeSpace(conditions, np.array(ranked), rng, int(np.clip(enough_rows, _FEWEST_ROWS, _MOST_ROWS)))
     fitness = TreeFitness(space, labels, row_weight, max_size, settings.max_nodes, n_jobs=budget.n_jobs)
+    if needs_lead and not _has_lead(leads, fitness):
+        return None
 
     seen: set[bytes] = set()
     survivors = np.arange(min(_SURVIVORS, len(ranked)))
@@ -87,6 +95,11 @@ def evolve_plainly(
             break
         tree = pruned[np.count_nonzero(pruned, axis=1).argmin()]
     return fitness, int(fitness.front_scores.argmax())
+
+
+def _has_lead(leads: Leads, fitness: TreeFitness) -> bool:
+    chains = fitness(padded(parity_chains(fitness.space, leads.parities), fitness.width))
+    return has_table_lead(leads.subsets) or bool((chains > _PARITY_LEAD).any())
 
 
 def _champion(fitness: TreeFitness) -> tuple[np.ndarray, float]:

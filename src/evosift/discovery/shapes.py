@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
 
 import numpy as np
 
@@ -50,7 +50,8 @@ class ColumnShapes:
         self.amount = self._in_full = None
         if self._bins > 2 and not self._is_nominal:
             formula = Formula((Variable(self._column.name),))
-            within = partial(straight_within, formula, self._table, formula.values(self._table))
+            self._values = formula.values(self._table)
+            within = partial(straight_within, formula, self._table, self._values)
             self.amount = within(limits[0])
             # The plain slope stops short of far values. Where there are any, it is also offered in full.
             if self.amount and (limits[1, 0] < self.amount.low or limits[1, 2] > self.amount.high):
@@ -234,7 +235,8 @@ class ColumnShapes:
 
     def _sloped(self, amounts: tuple[Amount, ...], share: float) -> Proposal:
         """The amounts are tested as one, with equal points, and then fitted apart."""
-        feature = as_slopes(sum(amount.units(self._table) for amount in amounts)[None])  # type: ignore[index]
+        units = [amount.units_at(self._values) for amount in amounts]
+        feature = as_slopes(reduce(np.add, units)[None])
         lines = tuple(Slope((amount,), ()) for amount in amounts)
         return Proposal(
             feature, self._columns, self._bits - np.log2(share), len(amounts), "single", lambda: lines

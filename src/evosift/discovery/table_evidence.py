@@ -4,22 +4,31 @@ import numpy as np
 
 from evosift.data.binning import Binned
 from evosift.kernels.table_evidence import table_log_marginals
+from evosift.parallel import map_here
 from evosift.stats.evidence import CountEvidence, subset_bits
 
 TABLE_CATEGORIES = 6
 """The levels that a column of unordered answers keeps in a table. Ordered columns keep three."""
 _MAX_CELLS = 4096
+_TASK_CELLS = 2**20
 
 
 class TableEvidence:
-    def __init__(self, binned: Binned, labels: np.ndarray, row_weight: float, searched_columns: int) -> None:
+    def __init__(
+        self,
+        binned: Binned,
+        labels: np.ndarray,
+        row_weight: float,
+        searched_columns: int,
+        n_jobs: int | None = None,
+    ) -> None:
         coarse = binned.coarse(TABLE_CATEGORIES)
         gap = coarse.max(axis=1, initial=-1) + 1
         self.levels = np.where(coarse < 0, gap[:, None], coarse).astype(np.uint8)
         """Columns by rows. A gap is one more level."""
         self.has_gaps = binned.gaps > 0
         self.radices = gap.astype(np.int64) + self.has_gaps
-        self._labels = labels.astype(np.uint32)
+        self._labels, self._n_jobs = labels.astype(np.uint32), n_jobs
         self.evidence = CountEvidence(labels, row_weight)
         self._naming = subset_bits(searched_columns, np.arange(len(coarse) + 1))
 
@@ -31,7 +40,13 @@ class TableEvidence:
         """Bits for each row of column indices, padded with -1."""
         marginals = np.empty((len(subsets), 2))
         lookup, subsets = self.evidence.lookup, np.ascontiguousarray(subsets, np.int64)
-        table_log_marginals(subsets, self.levels, self.radices, self._labels, lookup, _MAX_CELLS, marginals)
+        data, step = (self.levels, self.radices, self._labels, lookup), _TASK_CELLS // len(self._labels) + 1
+        parts = [slice(first, first + step) for first in range(0, len(subsets), step)]
+        map_here(
+            lambda part: table_log_marginals(subsets[part], *data, _MAX_CELLS, marginals[part]),
+            parts,
+            self._n_jobs,
+        )
         sizes = (subsets >= 0).sum(axis=1)
         return np.where(sizes > 0, self.evidence.of_marginals(marginals) - self._naming[sizes], np.nan)
 

@@ -35,10 +35,10 @@ class TermSearch:
     """The Boolean rules and tables that have been proposed so far."""
 
     def __post_init__(self) -> None:
-        self._products = Products(self.catalogue, self.budget.effort)
+        self._products = Products(self.catalogue, self.budget)
         covariates = self.catalogue.covariates
         self._with_covariates = covariates and CovariateProducts(self.catalogue, covariates)
-        self._formulas = Formulas(self.catalogue, self.budget.effort)
+        self._formulas = Formulas(self.catalogue, self.budget)
         self._offers: dict[tuple[TermsFit, float], tuple[list[Proposal], list[Terms]]] = {}
 
     def offer(self, fit: TermsFit, strictness: float = 1.0) -> tuple[list[Proposal], list[Terms]]:

@@ -13,11 +13,13 @@ from evosift.kernels.breeding import graft_subtrees, grow_trees
 from evosift.kernels.jit import awaits_cache
 from evosift.kernels.learners import descend, grow_tree
 from evosift.kernels.parity import match_halves
+from evosift.kernels.quadratic import quadratic_gains
 from evosift.kernels.splits import best_splits
 
 SIGNATURES: dict[Any, str] = {
     best_splits: "(u2[:,::1], i8[::1], b1[::1], f8[:,::1], f8[:,::1], b1[:,::1], i8[::1], f8, f8, f8[:,::1], "
     "i8[:,:,::1], b1[:,::1])",
+    quadratic_gains: "(b1[:,::1], f8[:,:,::1], f8[:,::1], f8, f8[:,::1])",
     graft_subtrees: "(i8[:,::1], i8[:,::1], i8[:,::1], f8, i8, u8[::1])",
     grow_trees: "(i8[:,::1], i8[::1], b1[::1], i8[::1], i8[::1], u8[::1])",
     match_halves: "(u8[:,::1], u8[::1], i8, i8[:,::1], i8, i8[::1])",

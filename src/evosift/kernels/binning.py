@@ -4,6 +4,8 @@ import numpy as np
 
 from evosift.kernels.jit import kernel
 
+_BLOCK = 512
+
 
 @kernel
 def bin_column_values(
@@ -14,26 +16,32 @@ def bin_column_values(
     `ordered` is `values` with each column sorted, gaps last. Fills `floors` (each bin's lowest value),
     `bins` (their number) and `codes`, in which a gap is the column's number of bins.
     """
-    most = floors.shape[1]
+    most, found = floors.shape[1], np.empty(_BLOCK, np.uint64)
     for column in range(len(values)):
         ascending, floor = ordered[column], floors[column]
-        present = distinct = 0
-        while present < len(ascending) and not np.isnan(ascending[present]):
-            distinct += present == 0 or ascending[present] != ascending[present - 1]
-            present += 1
-        count, slot = 0, -1
-        for rank in range(present):
-            is_new = rank == 0 or ascending[rank] != ascending[rank - 1]
-            if is_new and (distinct <= most or rank * most // present > slot):
-                floor[count] = ascending[rank]
-                slot = rank * most // present
-                count += 1
+        present, distinct = 0, 1
+        for rank in range(len(ascending)):
+            present += not np.isnan(ascending[rank])
+        for rank in range(present - 1):
+            distinct += ascending[rank + 1] != ascending[rank]
+        count = rank = 0
+        while rank < present:
+            floor[count] = ascending[rank]
+            count += 1
+            # On to the next of `most` equal parts, and there to the first new value.
+            rank = rank + 1 if distinct <= most else -(-(rank * most // present + 1) * present // most)
+            while rank < present and ascending[rank] == ascending[rank - 1]:
+                rank += 1
         bins[column] = count
-        for row in range(values.shape[1]):
-            value = values[column, row]
-            code, span = 0, count
+        # A binary search in which a block of rows takes each step together, so that it needs no branches.
+        for first in range(0, values.shape[1], _BLOCK):
+            block, span = values[column, first : first + _BLOCK], count
+            for row in range(len(block)):
+                found[row] = 0
             while span > 1:
-                half = span >> 1
-                code += half * (floor[code + half] <= value)
-                span -= half
-            codes[column, row] = count if np.isnan(value) else code
+                half = np.uint64(span >> 1)
+                for row in range(len(block)):
+                    found[row] += half * np.uint64(floor[found[row] + half] <= block[row])
+                span -= span >> 1
+            for row in range(len(block)):
+                codes[column, first + row] = count if np.isnan(block[row]) else found[row]

@@ -7,6 +7,8 @@ from evosift.kernels.bits import popcount
 from evosift.kernels.jit import helper, kernel
 from evosift.kernels.simd_rows import PARITY_LANES
 
+_CACHED_WORDS = 3072
+
 
 @kernel
 def scan_parities(
@@ -34,52 +36,50 @@ def scan_parities(
     """
     words, count = blocks.shape[1], moments.shape[1]
     prefix = np.empty(words, np.uint64)
-    tallies = np.empty((3, count), np.float32)
+    differences, strengths = np.empty(count, np.float32), np.empty(count, np.float32)
     start, out, prefix_start = (
         np.int64(blocks.ctypes.data),
-        np.int64(tallies.ctypes.data),
+        np.int64(differences.ctypes.data),
         np.int64(prefix.ctypes.data),
     )
     mean, single, scale = moments[0], moments[1], moments[2]
     floor = best.min()
-    for a in range(first, last):
-        for b in range(following[a], count) if order == 3 else range(a, a + 1):
-            for word in range(words):
-                prefix[word] = blocks[a // PARITY_LANES, word, a % PARITY_LANES]
+    # A pair's second members come in runs that stay in the first-level cache while the first one changes.
+    run = count if order == 3 else max(_CACHED_WORDS // words // PARITY_LANES, 16) * PARITY_LANES
+    for opening in range(0, count, run):
+        end = min(opening + run, count)
+        for a in range(first, min(last, end)):
+            for b in range(following[a], end) if order == 3 else range(a, a + 1):
+                for word in range(words):
+                    prefix[word] = blocks[a // PARITY_LANES, word, a % PARITY_LANES]
+                    if order == 3:
+                        prefix[word] ^= blocks[b // PARITY_LANES, word, b % PARITY_LANES]
+                begin = max(following[b] // PARITY_LANES * PARITY_LANES, opening)
+                for c in range(begin, end, PARITY_LANES):
+                    simd_rows.weigh_differences(
+                        (out + 4 * c, start + 8 * c * words, prefix_start, split, words, rates[0], rates[1])
+                    )
+                hits, mean_a, mean_b = np.int32(0), mean[a], mean[b]
                 if order == 3:
-                    prefix[word] ^= blocks[b // PARITY_LANES, word, b % PARITY_LANES]
-            begin = following[b] // PARITY_LANES * PARITY_LANES
-            for c in range(begin, count, PARITY_LANES):
-                block, later = start + 8 * c * words, 8 * split
-                simd_rows.count_differences((out + 4 * c, block, prefix_start, split))
-                simd_rows.count_differences(
-                    (out + 4 * (count + c), block + later * PARITY_LANES, prefix_start + later, words - split)
-                )
-            hits = 0
-            low, high, mean_a, mean_b = rates[0], rates[1], mean[a], mean[b]
-            if order == 3:
-                weight = scale[a] * scale[b]
-                by_mean = mean_a * single[b] + mean_b * single[a] - pairs[a, b]
-                for c in range(np.uint64(begin), np.uint64(count)):
-                    contrast = low * tallies[0, c] + high * tallies[1, c] + by_mean * mean[c]
-                    contrast += mean_a * (mean_b * single[c] - pairs[b, c]) - mean_b * pairs[a, c]
-                    tallies[2, c] = strength = contrast * contrast * weight * scale[c]
-                    hits += strength > floor
-            else:
-                weight, single_a = scale[a], single[a]
-                for c in range(np.uint64(begin), np.uint64(count)):
-                    tallies[0, c] = difference = low * tallies[0, c] + high * tallies[1, c]
-                    contrast = difference - mean_a * single[c] - single_a * mean[c]
-                    tallies[2, c] = strength = contrast * contrast * weight * scale[c]
-                    hits += strength > floor
-                if len(pairs):
-                    for c in range(begin, count):
-                        pairs[a, c] = tallies[0, c]
-            if hits:
-                for c in range(following[b], count):
-                    if tallies[2, c] > floor:
+                    weight = scale[a] * scale[b]
+                    by_mean = mean_a * single[b] + mean_b * single[a] - pairs[a, b]
+                    for c in range(np.uint64(begin), np.uint64(end)):
+                        contrast = differences[c] + by_mean * mean[c]
+                        contrast += mean_a * (mean_b * single[c] - pairs[b, c]) - mean_b * pairs[a, c]
+                        strengths[c] = strength = contrast * contrast * weight * scale[c]
+                        hits = np.int32(hits + (strength > floor))
+                else:
+                    weight, single_a = scale[a], single[a]
+                    for c in range(np.uint64(begin), np.uint64(end)):
+                        contrast = differences[c] - mean_a * single[c] - single_a * mean[c]
+                        strengths[c] = strength = contrast * contrast * weight * scale[c]
+                        hits = np.int32(hits + (strength > floor))
+                    for c in range(begin, end if len(pairs) else 0):
+                        pairs[a, c] = differences[c]
+                for c in range(max(following[b], opening), end if hits else 0):
+                    if strengths[c] > floor:
                         place = _weakest(best)
-                        best[place] = tallies[2, c]
+                        best[place] = strengths[c]
                         members[place, 0], members[place, 1], members[place, 2] = a, b, c
                         floor = best[_weakest(best)]
 

@@ -81,15 +81,27 @@ def number_at(builder: Any, address: Any) -> Any:
     return _load(builder, address, ir.DoubleType())
 
 
-@_operation(types.none, types.int64, types.int64, types.int64, types.int64)
-def count_differences(builder: Any, out: Any, block: Any, prefix: Any, words: Any) -> None:
-    """For 16 conditions stored word by word, write as float32 how many rows differ from `prefix`."""
-    vector = ir.VectorType(_I64, PARITY_LANES)
-    total = cgutils.alloca_once_value(builder, ir.Constant(vector, None))
-    with cgutils.for_range(builder, words) as loop:
-        word = _load(builder, builder.add(prefix, builder.mul(loop.index, _I64(8))), _I64)
-        others = _load(builder, builder.add(block, builder.mul(loop.index, _I64(8 * PARITY_LANES))), vector)
-        counts = count_bits(builder, builder.xor(others, repeat(builder, word, PARITY_LANES)))
-        builder.store(builder.add(builder.load(total), counts), total)
-    narrow = builder.trunc(builder.load(total), ir.VectorType(ir.IntType(32), PARITY_LANES))
-    _store(builder, out, builder.sitofp(narrow, ir.VectorType(ir.FloatType(), PARITY_LANES)))
+@_operation(types.none, *[types.int64] * 5, types.float32, types.float32)
+def weigh_differences(
+    builder: Any, out: Any, block: Any, prefix: Any, split: Any, words: Any, early: Any, late: Any
+) -> None:
+    """For 16 conditions stored word by word, write as float32 how many rows differ from `prefix`.
+
+    A row counts `early` in the words before `split`, and `late` from there.
+    """
+    vector, narrow, floats = (
+        ir.VectorType(kind, PARITY_LANES) for kind in (_I64, ir.IntType(32), ir.FloatType())
+    )
+    sums = []
+    for start, stop, weight in ((_I64(0), split, early), (split, words, late)):
+        total = cgutils.alloca_once_value(builder, ir.Constant(vector, None))
+        with cgutils.for_range(builder, stop, start) as loop:
+            word = _load(builder, builder.add(prefix, builder.mul(loop.index, _I64(8))), _I64)
+            others = _load(
+                builder, builder.add(block, builder.mul(loop.index, _I64(8 * PARITY_LANES))), vector
+            )
+            counts = count_bits(builder, builder.xor(others, repeat(builder, word, PARITY_LANES)))
+            builder.store(builder.add(builder.load(total), counts), total)
+        counted = builder.sitofp(builder.trunc(builder.load(total), narrow), floats)
+        sums.append(builder.fmul(counted, repeat(builder, weight, PARITY_LANES)))
+    _store(builder, out, builder.fadd(*sums))

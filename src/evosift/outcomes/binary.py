@@ -36,9 +36,10 @@ class BinaryOutcome(ClassOutcome):
         return np.column_stack([np.zeros(len(totals)), totals])
 
     def evaluate(self, totals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        totals = totals.clip(-40, 40)
+        totals = np.minimum(np.maximum(totals, -40), 40)
         odds = np.exp(totals)
-        return odds / (1 + odds), (np.log(1 + odds) - totals * self.indicators)[0]
+        both = 1 + odds
+        return odds / both, (np.log(both) - totals * self.indicators)[0]
 
     def null_totals(self, weights: np.ndarray) -> np.ndarray:
         return np.diff(np.log(self.guess(weights)))

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 from numpy.random import Generator
 from scipy.special import entr, softmax
 
+from evosift.caching import cached_property
 from evosift.outcomes.base import Label, Outcome
 from evosift.stats.folds import Folds
 from evosift.stats.saddlepoint import ResidualLaw

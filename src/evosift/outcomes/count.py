@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.random import Generator
 from scipy.special import betainc, kl_div
 
+from evosift.caching import cached_property
 from evosift.outcomes.base import Label, Link, Outcome
 from evosift.outcomes.classes import ranked_codes
 from evosift.outcomes.numeric import NumericOutcome

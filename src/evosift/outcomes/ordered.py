@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Self
 
 import numpy as np
 from numpy.random import Generator
 from scipy.special import expit
 
+from evosift.caching import cached_property
 from evosift.outcomes.base import Label, Link, Outcome, mean_pin
 from evosift.outcomes.binary import BinaryOutcome
 from evosift.outcomes.classes import ClassOutcome, ranked_codes

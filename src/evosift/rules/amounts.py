@@ -2,10 +2,10 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
+from evosift.caching import cached_property
 from evosift.data.table import UNSEEN, Table
 from evosift.rules.expression import Rule, Variable, conditions, total
 
@@ -78,5 +78,6 @@ class Amount:
 
     def units_at(self, values: np.ndarray) -> np.ndarray:
         """For given values of the formula."""
-        values = np.where(np.isnan(values), self.typical, values.clip(self.low, self.high))
+        values = np.minimum(np.maximum(values, self.low), self.high)
+        values[np.isnan(values)] = self.typical
         return np.log2(values / self.origin) if self.is_logarithmic else (values - self.origin) / self.per

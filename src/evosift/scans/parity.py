@@ -12,6 +12,7 @@ from math import comb
 import numpy as np
 from numpy.random import Generator
 
+from evosift.caching import cached_property
 from evosift.kernels.bits import pack
 from evosift.kernels.parity import PARITY_LANES, match_halves, scan_parities
 from evosift.scans.driver import sweep
@@ -25,6 +26,7 @@ _TILE_WORDS = 1e8
 _OVERHEAD_WORDS = 6
 _WORDS_A_PROBE = 30
 _FEWEST_SAMPLES = 12
+_EVEN_CONDITIONS = 3
 _FAIR_COVER = 0.4
 """A scan of a smaller share of the columns would hardly ever meet a combination that has no part showing."""
 
@@ -95,7 +97,7 @@ def scan_conditions(conditions: Conditions, labels: np.ndarray, budget: Budget) 
             found[order].append(hits)
             covered[order] = min(covered[order], among, key=len)
     notes = tuple(
-        _describe(order, among, owners) for order, among in covered.items() if order <= len(set(owners))
+        _describe(order, among, owners) for order, among in covered.items() if order <= _distinct(owners)
     )
     exhaustive = 1 if len(covered[2]) < len(owners) else 2 if len(covered[3]) < len(owners) else 3
     return Hits(_interleave(found[2]), _interleave(found[3]), Coverage(exhaustive, notes))
@@ -103,13 +105,18 @@ def scan_conditions(conditions: Conditions, labels: np.ndarray, budget: Budget) 
 
 def _describe(order: int, scanned: np.ndarray, offered: np.ndarray) -> str:
     """`scanned` and `offered` give the column of each condition."""
-    word, among, columns = NOUNS[order] + "s", len(set(scanned)), len(set(offered))
+    word, among, columns = NOUNS[order] + "s", _distinct(scanned), _distinct(offered)
     if among == columns:
         coarsely = "" if len(scanned) == len(offered) else ", at their most even cuts"
         return f"All {word} of the {columns:,} columns were scanned{coarsely}."
     if among:
         return f"{word.capitalize()} were scanned among the {among:,} most promising of {columns:,} columns."
     return f"The scan of {word} was cut short."
+
+
+def _distinct(columns: np.ndarray) -> int:
+    """Of columns that are in order."""
+    return int(np.count_nonzero(np.diff(columns, prepend=-1)))
 
 
 def _interleave(rankings: list[np.ndarray]) -> np.ndarray:
@@ -141,13 +148,14 @@ class _Scanner:
         """The strongest combinations, and the column of each condition among which all were tried."""
         chosen = self._affordable(order)
         columns = self.ranges.column[chosen]
-        if len(np.unique(columns)) < order:
+        if _distinct(columns) < order:
             return np.empty((0, order), int), columns
         scan = self._prepare(chosen, order)
         if order == 3:
             # Triples are scored from the differences that a scan of their pairs leaves behind.
             replace(scan, order=2).run((range(len(chosen)),))
-        swept = sweep(scan, n_jobs=self.budget.n_jobs, deadline=self.budget.deadline)
+        n_jobs = self.budget.n_jobs if scan.tests * scan.cost > _TILE_WORDS else 1
+        swept = sweep(scan, n_jobs=n_jobs, deadline=self.budget.deadline)
         if swept.interrupted:
             raise KeyboardInterrupt
         hits = chosen[swept.hits["members"][:, -order:]]
@@ -163,15 +171,26 @@ class _Scanner:
         column = self.ranges.column
         words = self.budget.words if order == 2 else self.budget.words_beyond_pairs
         most = affordable_members(words, self._cost, order)
-        by_evenness = np.lexsort((np.abs(self.moments[0]), column))
-        rank = np.empty(len(column), int)
-        rank[by_evenness] = np.arange(len(column)) - np.searchsorted(column, column)
-        if most < len(np.unique(column)):
+        if most >= len(column) * (2 if order == 2 else 1):
+            return np.arange(len(column))
+        rank, promise = self._rank_by_evenness, self.promise[column]
+        if most < _distinct(column):
             # Too many columns for one condition each: look closely at the promising ones instead.
-            rank //= 3
-            if order == 3 and most < _FAIR_COVER * len(np.unique(column)):
+            rank = rank // 3
+            if order == 3 and most < _FAIR_COVER * _distinct(column):
                 most //= 3
-        return np.sort(np.lexsort((-self.promise[column], rank))[:most])
+        elif order == 2:
+            # Uneven conditions that matter together also show alone, so only promising columns need them.
+            most = min(most, int(np.count_nonzero(rank < _EVEN_CONDITIONS)) + most // 20)
+            rank = np.minimum(rank, _EVEN_CONDITIONS)
+        return np.sort(np.argsort(rank - promise / (promise.max() + 1), kind="stable")[:most])
+
+    @cached_property
+    def _rank_by_evenness(self) -> np.ndarray:
+        column = self.ranges.column
+        rank = np.empty(len(column), int)
+        rank[np.argsort(2.0 * column + np.abs(self.moments[0]), kind="stable")] = np.arange(len(column))
+        return rank - np.searchsorted(column, column)
 
     def _prepare(self, chosen: np.ndarray, order: int) -> _ParityScan:
         padding = -len(chosen) % PARITY_LANES

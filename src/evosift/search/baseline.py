@@ -2,11 +2,11 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 
+from evosift.caching import cached_property
 from evosift.data.table import Column, Table
 from evosift.errors import InputError
 from evosift.outcomes.base import Outcome
@@ -52,7 +52,7 @@ def fit_design(
     intercepts: RandomIntercepts | None = None,
 ) -> Fitted:
     """Fit a design whose first row is the intercept. `start` may cover only the leading rows."""
-    penalties = np.maximum(np.broadcast_to(ridge, len(design)), least_ridge(outcome))
+    penalties = np.maximum(ridge, np.full(len(design), least_ridge(outcome)))
     penalties[0] = 1e-8
     start = outcome.null_totals(weights)[:, None] if start is None else start
     padded = np.zeros((len(start), len(design)))

@@ -1,10 +1,10 @@
 """The yes/no conditions that each column offers, and the bits that naming one costs. All from X alone."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
+from evosift.caching import cached_property
 from evosift.data.binning import Binned
 from evosift.rules.expression import And, Compare, Missing, OneOf, Or, Relation, Rule, Variable
 from evosift.rules.simplify import roundest

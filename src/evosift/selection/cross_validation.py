@@ -1,7 +1,6 @@
 """A dataset as a user's own model sees it: X and y as they were given, cut by scikit-learn's `cv`."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from numbers import Integral
 from typing import Any
 
@@ -16,6 +15,7 @@ from sklearn.model_selection import (
 )
 from sklearn.utils.multiclass import type_of_target
 
+from evosift.caching import cached_property
 from evosift.data.dataset import Dataset
 from evosift.errors import InputError
 from evosift.selection.folds import Rows

@@ -4,7 +4,6 @@ import warnings
 from contextlib import AbstractContextManager, nullcontext
 from copy import deepcopy
 from dataclasses import dataclass
-from functools import cached_property
 from pickle import PicklingError
 from threading import current_thread, main_thread
 from time import perf_counter
@@ -20,6 +19,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import has_fit_parameter
 
+from evosift.caching import cached_property
 from evosift.parallel import count_workers, map_tasks, may_start_processes
 from evosift.selection.folds import Rows, cut
 from evosift.selection.soft_accuracy import score_softly

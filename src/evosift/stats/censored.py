@@ -1,10 +1,10 @@
 """Kaplan-Meier curves, and held-out figures for times that are censored."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
+from evosift.caching import cached_property
 from evosift.stats.folds import Folds
 from evosift.stats.scores import Estimate, row_shares, wilson
 

@@ -1,11 +1,12 @@
 """Cox's partial likelihood with Efron's ties, its baseline hazard, and the test of proportional hazards."""
 
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import reduce
 from operator import add
 
 import numpy as np
 
+from evosift.caching import cached_property
 from evosift.stats.departures import unit_totals
 
 _LOWEST_TOTAL = -200.0

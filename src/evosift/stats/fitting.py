@@ -61,7 +61,7 @@ def fit_model(
         expected, losses = likelihood.evaluate(totals)
         return Fitted(coefficients, offsets, expected, losses, float(losses @ weights + penalty / 2))
 
-    channels = len(start)
+    channels, penalties = len(start), np.diag(ridge)
     current = evaluate(start, np.zeros((channels, len(intercepts.groups.sizes) if intercepts else 0)))
     for _ in range(_MOST_STEPS):
         residuals, curvatures = (part * weights for part in likelihood.derivatives(current.expected))
@@ -74,7 +74,7 @@ def fit_model(
         if not intercepts:
             # With random intercepts, the diagonal alone gives shorter steps to the same optimum.
             hessian -= likelihood.coupling(design, current.coefficients @ design)
-        step = np.linalg.solve(hessian + np.diag(ridge), gradient[..., None])[..., 0]
+        step = np.linalg.solve(hessian + penalties, gradient[..., None])[..., 0]
         promised = (step * gradient).sum() / 2
         if intercepts:
             promised += (shift * pull).sum() / 2

@@ -1,9 +1,10 @@
 """Rows in groups, and the random-intercept model of how alike they are."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
+
+from evosift.caching import cached_property
 
 
 @dataclass(frozen=True)

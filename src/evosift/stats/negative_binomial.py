@@ -1,10 +1,11 @@
 """The negative binomial model of counts (NB2): variance = mean + mean^2 / shape."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy.special import digamma, gammaln, zeta
+
+from evosift.caching import cached_property
 
 POISSON_SHAPE = 1e7
 """The largest shape, at which the model is Poisson's."""

@@ -1,11 +1,11 @@
 """McCullagh's proportional odds model: P(level above k) = expit(total - cut k)."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy.special import expit
 
+from evosift.caching import cached_property
 from evosift.stats.departures import unit_totals
 
 _MOST_STEPS, _LONGEST_STEP = 50, 4.0

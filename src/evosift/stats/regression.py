@@ -1,12 +1,12 @@
 """Unshrunk maximum likelihood, with the standard errors and intervals that a paper reports."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Protocol, Self
 
 import numpy as np
 from scipy.special import ndtri, stdtr, stdtrit
 
+from evosift.caching import cached_property
 from evosift.stats.groups import Groups
 
 _ALIASED = 1e-9

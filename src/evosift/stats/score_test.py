@@ -7,12 +7,12 @@ in spread or move together within groups (a sandwich variance, with Satterthwait
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import chdtri, fdtrc, gammaln
 
+from evosift.caching import cached_property
 from evosift.stats.evidence import log_chi2_tail
 from evosift.stats.groups import Groups, RandomIntercepts
 from evosift.stats.saddlepoint import ResidualLaw, saddlepoint_z

@@ -2,11 +2,11 @@
 
 from collections.abc import Hashable
 from dataclasses import asdict, dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from evosift.caching import cached_property
 from evosift.estimators.rule_models import RuleModel
 from evosift.outcomes.base import Outcome
 from evosift.rules.model import Case, Effect, Fit, Model, Slope

@@ -27,7 +27,8 @@ def find_giveaways(binned: Binned, outcome: Outcome, folds: Folds) -> list[Givea
     """Columns that settle the outcome almost alone, or whose being filled in settles it for many rows."""
     outcome = outcome.revealed()
     table, is_class = binned.table, outcome.is_categorical
-    shares = explained(binned, outcome.values, is_class, folds.of_row)
+    least = GIVES_AWAY_CLASS if is_class else GIVES_AWAY_NUMBER
+    shares = explained(binned, outcome.values, is_class, folds.of_row, least)
     found = []
     for position, column in enumerate(table.columns):
         detail = (
@@ -35,7 +36,7 @@ def find_giveaways(binned: Binned, outcome: Outcome, folds: Folds) -> list[Givea
         )
         if detail:
             found.append(Giveaway(column.name, "gaps", detail))
-        elif shares[position] >= (GIVES_AWAY_CLASS if is_class else GIVES_AWAY_NUMBER):
+        elif shares[position] >= least:
             detail = f"alone it explains {shares[position]:.0%} of the variation in held-out rows"
             found.append(Giveaway(column.name, "values", detail))
     return found

@@ -1,11 +1,11 @@
 """Predictions beside the outcomes of rows that the model did not see: in outer folds, or a second cohort."""
 
 from dataclasses import asdict, dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from evosift.caching import cached_property
 from evosift.outcomes.base import Outcome
 from evosift.stats.decisions import Decision, Risks
 from evosift.stats.folds import Folds

@@ -16,6 +16,9 @@ from evosift.study.gains import GAINS, predicted_gains
 from evosift.study.outer_loop import FoldResult, run_folds
 from evosift.study.rivals import Rivals
 
+_THREADED_CELLS = 40_000
+"""Searches of smaller tables are mostly Python, so threads would only wait for one another."""
+
 
 @dataclass(frozen=True)
 class HeldOut:
@@ -46,7 +49,8 @@ class HeldOut:
 
 @dataclass(frozen=True)
 class _Job:
-    estimator: Any
+    estimators: list[Any]
+    """One for each fold."""
     dataset: Dataset
     rivals: Rivals | None
     sizes: list[int]
@@ -69,13 +73,17 @@ def validate(
 
     If its tentative terms leave the model worse held out than the covariates alone, `fitted` loses them.
     """
-    workers_each = -(-count_workers(fitted.n_jobs) // len(folds))
-    estimator = clone(fitted).set_params(checkpoint=None, n_jobs=workers_each)
+    is_small = dataset.source.variants is None and dataset.table.values.size < _THREADED_CELLS
+    n_jobs = 1 if is_small else fitted.n_jobs
+    workers, at_once = count_workers(fitted.n_jobs), min(count_workers(n_jobs), len(folds))
+    # The folds of the last turn share the workers that would otherwise be idle.
+    sharing = [min(at_once, len(folds) - number + number % at_once) for number in range(len(folds))]
+    estimators = [clone(fitted).set_params(checkpoint=None, n_jobs=-(-workers // each)) for each in sharing]
     model, sizes = fitted.fit_.model, [candidate.size for candidate in fitted.fit_.front]
     rivals = Rivals.for_table(dataset.table) if compare and dataset.source.variants is None else None
     has_modifier = bool(fitted.fit_.treatment and fitted.fit_.treatment.modifiers)
     job = _Job(
-        estimator,
+        estimators,
         dataset,
         rivals,
         sizes,
@@ -84,7 +92,7 @@ def validate(
         bool(model.features),
         has_modifier,
     )
-    results = run_folds(_run_fold, job, folds, fitted.n_jobs, advance)
+    results = run_folds(_run_fold, job, folds, n_jobs, advance)
     outcome, weights, predictions = dataset.outcome, dataset.weights, results.predictions
     scores = {
         key: outcome.score(values, folds, weights)
@@ -124,8 +132,13 @@ def _run_fold(job: _Job, fold: tuple[int, Split]) -> FoldResult:
         return FoldResult(predictions=predictions)
     # The figures are to describe the printed model, so a fold that proves nothing still gives its best.
     narrowed = replace(training, outcome=training.outcome.narrowed())
-    estimator = clone(job.estimator)._fit_dataset(
-        narrowed, insist=job.insist, needs_model=job.has_model, needs_modifier=job.has_modifier
+    estimator = clone(job.estimators[fold[0]])
+    estimator._fit_dataset(
+        narrowed,
+        insist=job.insist,
+        needs_model=job.has_model,
+        needs_modifier=job.has_modifier,
+        weighs_columns=estimator.points,
     )
     if estimator.interrupted_:
         raise KeyboardInterrupt

@@ -1,11 +1,11 @@
 """The order of people along a plane of bits."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 
+from evosift.caching import cached_property
 from evosift.kernels.genotype_tables import LONGEST_RUN
 from evosift.kernels.simd_variants import WORD_BITS
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import compress
 from typing import Any
 
@@ -10,6 +9,7 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
+from evosift.caching import cached_property
 from evosift.io.cells.text import spelled
 from evosift.wording import quoted
 

@@ -1,12 +1,12 @@
 """What linkage can pass off as an interaction: one variant nearby, typed or not, that the members tag."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
+from evosift.caching import cached_property
 from evosift.data.cohort.panel import Panel
 from evosift.data.linkage import SURELY_LINKED
 from evosift.io.genotypes import MISSING, Genotypes

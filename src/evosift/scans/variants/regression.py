@@ -1,10 +1,10 @@
 """Nested regressions of a scan's outcome on its covariates and on whatever else a hit must add to."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
+from evosift.caching import cached_property
 from evosift.data.cohort.kinship import Relatives
 from evosift.outcomes.base import Outcome
 from evosift.stats.fitting import fit_model

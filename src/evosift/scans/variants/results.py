@@ -1,13 +1,13 @@
 """The table that a scan returns: its best findings, each retested and described."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
 from time import monotonic
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from evosift.caching import cached_property
 from evosift.data.cohort.panel import Panel
 from evosift.scans.variants import effects
 from evosift.scans.variants.findings import MergedHit, distinct_findings

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import product
 
 import numpy as np
 
+from evosift.caching import cached_property
 from evosift.io.chromosomes import AUTOSOME, chromosome_kinds
 from evosift.io.genotypes import MISSING, Genotypes
 from evosift.kernels.interaction_tests import small_cell_inflation

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import pairwise
 from math import comb
 from os import PathLike
@@ -12,6 +11,7 @@ from typing import Any
 import numpy as np
 from scipy.special import chdtri
 
+from evosift.caching import cached_property
 from evosift.data.cohort.panel import Panel
 from evosift.scans.checkpoint import Checkpoint
 from evosift.scans.tiling import Tile, TiledScan

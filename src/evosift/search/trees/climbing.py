@@ -1,11 +1,11 @@
 """Hill climbing on trees: fits their constants, prunes them, and finds the column that one lacks."""
 
 from collections.abc import Iterator
-from functools import cached_property
 from itertools import accumulate
 
 import numpy as np
 
+from evosift.caching import cached_property
 from evosift.kernels.nodes import (
     ADD,
     AND,

@@ -1,16 +1,16 @@
 """The rows and columns that trees are evaluated on, and the leaves that they offer."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from joblib import effective_n_jobs
 from numpy.random import Generator
 
+from evosift.caching import cached_property
 from evosift.kernels.bits import pack
 from evosift.kernels.interpreter import count_true_rows, workspace
 from evosift.kernels.nodes import CONDITION, NUMBER, node
+from evosift.parallel import map_here
 from evosift.search.conditions import Conditions, Ranges
 from evosift.search.trees.grammar import LEAF_BITS, NUMBER_BITS
 from evosift.stats.evidence import CountEvidence
@@ -188,10 +188,5 @@ class TreeFitness:
             results = counts[own], bits[own], sizes[own]
             count_true_rows(trees[own], *data, self.max_size, self._stacks[worker], *results)
 
-        if workers == 1:
-            count(0)
-        else:
-            # Not `map_tasks`: these milliseconds of work must never be sent to a cluster.
-            with ThreadPoolExecutor(workers) as pool:
-                list(pool.map(count, range(workers)))
+        map_here(count, range(workers), workers)
         return counts, bits, sizes
