@@ -10,9 +10,14 @@ from scipy.stats import chi2_contingency
 
 from evosift import GeneticSelector, RuleClassifier, RuleRegressor, find
 from evosift.data.binning import Binned
+from evosift.data.dataset import Dataset
 from evosift.data.table import Table
 from evosift.discovery.catalogue import Catalogue
+from evosift.discovery.evolution import Pricing
 from evosift.discovery.fitter import Fitter
+from evosift.discovery.fitting import Request, adjust_for, make_prover
+from evosift.discovery.proposals import columns_in
+from evosift.search.budget import Budget
 from evosift.search.conditions import Conditions
 
 
@@ -209,3 +214,21 @@ def test_a_search_frees_its_arrays_without_the_cycle_collector(X, rng):
         assert not [one for one in gc.get_objects() if type(one) in (Catalogue, Fitter)]
     finally:
         gc.enable()
+
+
+def test_one_category_takes_the_place_of_all_where_that_leaves_room_for_more():
+    rng = np.random.default_rng(1)
+    X = pd.DataFrame(rng.normal(size=(2000, 4))).add_prefix("v").assign(site=rng.choice(list("ABCDEF"), 2000))
+    y = 2 * (X.site == "B") + 0.3 * (X.site == "C") + (X.v0 + X.v1 + X.v2) / 2 + rng.normal(size=2000)
+    search = make_prover(
+        (data := Dataset.checked(X, y)),
+        data.table,
+        adjust_for(data, rng),
+        Request(5, Budget(1e8)),
+        rng,
+        lambda *_: None,
+    ).search
+    [factor] = [term for term in search.catalogue.shapes(4).all() if term.size == 5]
+    fit = search.improve(search.fitter.fit((factor,)), Pricing(1))
+    assert columns_in(fit.terms) == {0, 1, 2, 4}
+    assert sum(term.columns == {4} for term in fit.terms) == 2

@@ -3,7 +3,6 @@
 import numpy as np
 
 from evosift.caching import cached_property
-from evosift.discovery.basis import SLOPE
 from evosift.discovery.boolean import RuleFinder
 from evosift.discovery.evolution import Pricing
 from evosift.discovery.fitter import TermsFit
@@ -30,13 +29,13 @@ class Alternation:
     def likeliest(self) -> tuple[TermsFit, Coverage, list[Terms]]:
         """The best model, what the first scan covered, and smaller models for the front."""
         search, fit = self._search, None
-        for base in dict.fromkeys([self._trends(), self._empty]):
+        for base in dict.fromkeys([self._main_effects(), self._empty]):
             rules = self._scan(base, 1.0)
             if flawless := self._flawless([*search.offer(self._empty)[0], *rules]):
                 search.rules = rules
                 return self._fitter.fit((flawless,)), self._coverages[0], self._singles()
             fit = self._challenged(fit or self._plain, base, rules)
-            # Slopes on a rule's columns may be only its shadows, so the outcome itself is then scanned too.
+            # Main effects of a rule's columns may be only its shadows, so the outcome is then scanned too.
             if not any(term.is_boolean and term.columns & columns_in(base.terms) for term in fit.terms):
                 break
         assert fit
@@ -53,15 +52,17 @@ class Alternation:
     def _pricing(self) -> Pricing:
         return Pricing(self._fitter.degrees, handicap=_HANDICAP * (self._empty.nats - self._plain.nats))
 
-    def _trends(self) -> TermsFit:
-        """The plain model's slopes on columns that are in none of its interactions."""
+    def _main_effects(self) -> TermsFit:
+        """The plain model's main effects of columns that are in none of its interactions."""
         basis = self._search.catalogue.basis
-        gains = self._empty.gains(basis.features)[0][basis.code == SLOPE]
+        gains = self._empty.gains(basis.features)[0]
         if gains.max(initial=0) <= np.log(len(basis.code) + 1):
             return self._empty
         terms = self._plain.terms
         joined = columns_in(tuple(term for term in terms if len(term.columns) > 1))
-        return self._fitter.fit(tuple(term for term in terms if term.is_sloped and not term.columns & joined))
+        apart = tuple(term for term in terms if not term.columns & joined)
+        # One step hides little, and is often part of a rule.
+        return self._fitter.fit(apart if len(apart) > 1 or any(term.is_sloped for term in apart) else ())
 
     def _scan(self, fit: TermsFit, share: float) -> list[Proposal]:
         search = self._search

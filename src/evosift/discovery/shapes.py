@@ -120,7 +120,7 @@ class ColumnShapes:
         return term.bits - self._naming - float(np.log2(1 - _PLAIN_FACTORS)) * bool(self.amount)
 
     def all(self) -> list[Proposal]:
-        """Every shape that does not depend on the outcome, but for single categories."""
+        """Every shape that does not depend on the outcome, but for single ones of many categories."""
         if self._all is None:
             self._all = [*self._flag_shapes(), *(self._ordered_shapes(self.amount) if self.amount else ())]
         return self._all
@@ -148,6 +148,7 @@ class ColumnShapes:
             ]
             rules = [self._conditions.rule(self._position, code[None]) for code in np.sort(others)]
             yield Proposal.of_rules(rules, self._table, self._bits - np.log2(_FACTOR), "single")
+            yield from map(self.flag, np.arange(self._bins)[:, None])
 
     def _ordered_shapes(self, amount: Amount) -> Iterator[Proposal]:
         values = self._table.values[self._position]

@@ -1,5 +1,6 @@
 """The search for the best model under a pricing: propose terms, evolve models, refit, and repeat."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -40,6 +41,8 @@ class TermSearch:
         self._with_covariates = covariates and CovariateProducts(self.catalogue, covariates)
         self._formulas = Formulas(self.catalogue, self.budget)
         self._offers: dict[tuple[TermsFit, float], tuple[list[Proposal], list[Terms]]] = {}
+        self._tried: set[Hashable] = set()
+        """The rounds that gained nothing, which are not repeated."""
 
     def offer(self, fit: TermsFit, strictness: float = 1.0) -> tuple[list[Proposal], list[Terms]]:
         """The terms that might improve a fit, and pairs of them that only help together."""
@@ -67,6 +70,8 @@ class TermSearch:
         """The best model found from this one. It keeps the `fixed` terms and adds only columns `within`."""
         cost, empty = pricing.cost, self.fitter.fit(()).nats
         for round_number in range(_MOST_ROUNDS):
+            if (key := (fit, pricing, fixed, within, len(self.rules))) in self._tried:
+                break
             models = self._models(fit, pricing, fixed, within)
             best = min((self.fitter.fit(terms, ridge, near=fit) for terms in models), key=cost, default=fit)
             has_gained = cost(best) < cost(fit) - _LEAST_GAIN
@@ -75,6 +80,8 @@ class TermSearch:
                 self.record(
                     "models", round_number, (empty - cost(fit) + pricing.margin * bool(fit.terms)) / np.log(2)
                 )
+            if not has_gained:
+                self._tried.add(key)
             if not has_gained or self.budget.is_spent:
                 break
         return fit
@@ -92,8 +99,12 @@ class TermSearch:
             fit, [term for term in offered if len(term.features) == 1], pricing, fixed
         )
         rules = [term for term in offered if term.is_boolean]
+        # Beside a term of many cells its parts add nothing, but one of them in its place frees room.
+        celled = [term.columns for term in fit.terms if len(term.features) > 1]
+        parts = [term for term in offered if term.columns in celled and not term.is_sloped]
         pool = [
             *additions,
+            *parts,
             *(new for _, new in swaps),
             *tables,
             *rules,

@@ -21,16 +21,21 @@ def grow_tree(
     `codes` is columns by all rows. `gradient` and `hessian` have an entry for each of `rows`.
     """
     leaves[:] = 0
+    # Unsigned indices spare the inner loop a test for negative ones.
+    places, starts = np.empty(len(rows), np.uint32), np.empty(len(rows), np.uint32)
     for level in range(len(columns)):
         nodes = 1 << level
         sums = np.zeros((nodes * bins, 2))
         gains, features, cuts = np.zeros(nodes), np.zeros(nodes, np.int64), np.full(nodes, bins)
+        for place in range(len(rows)):
+            places[place], starts[place] = rows[place], leaves[rows[place]] * bins
         for column in columns[level]:
+            own = codes[column]
             sums[:] = 0.0
             for place in range(len(rows)):
-                slot = leaves[rows[place]] * bins + codes[column, rows[place]]
-                sums[slot, 0] += gradient[place]
-                sums[slot, 1] += hessian[place]
+                cell = starts[place] + own[places[place]]
+                sums[cell, 0] += gradient[place]
+                sums[cell, 1] += hessian[place]
             for node in range(nodes):
                 total, weight, left, left_weight = 0.0, 0.0, 0.0, 0.0
                 for slot in range(node * bins, (node + 1) * bins):
@@ -47,8 +52,8 @@ def grow_tree(
                     if gain > gains[node]:
                         gains[node], features[node], cuts[node] = gain, column, cut
         for row in range(len(leaves)):
-            node = leaves[row]
-            leaves[row] = 2 * node + (codes[features[node], row] > cuts[node])
+            leaf = np.uint64(leaves[row])
+            leaves[row] += leaves[row] + (codes[np.uint64(features[leaf]), row] > cuts[leaf])
 
 
 @kernel

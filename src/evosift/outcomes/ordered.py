@@ -79,7 +79,7 @@ class OrderedOutcome(ClassOutcome):
 
     def evaluate(self, totals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         model = self._model(totals)
-        return expit(totals - model.cuts[:, None]), model.losses()
+        return model.above(), model.losses()
 
     def _bounds(self, expected: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each row's chance of its own level or a higher one, and of a higher one."""

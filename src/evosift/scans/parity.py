@@ -26,7 +26,6 @@ _TILE_WORDS = 1e8
 _OVERHEAD_WORDS = 6
 _WORDS_A_PROBE = 30
 _FEWEST_SAMPLES = 12
-_EVEN_CONDITIONS = 3
 _FAIR_COVER = 0.4
 """A scan of a smaller share of the columns would hardly ever meet a combination that has no part showing."""
 
@@ -171,7 +170,7 @@ class _Scanner:
         column = self.ranges.column
         words = self.budget.words if order == 2 else self.budget.words_beyond_pairs
         most = affordable_members(words, self._cost, order)
-        if most >= len(column) * (2 if order == 2 else 1):
+        if most >= len(column):
             return np.arange(len(column))
         rank, promise = self._rank_by_evenness, self.promise[column]
         if most < _distinct(column):
@@ -179,10 +178,6 @@ class _Scanner:
             rank = rank // 3
             if order == 3 and most < _FAIR_COVER * _distinct(column):
                 most //= 3
-        elif order == 2:
-            # Uneven conditions that matter together also show alone, so only promising columns need them.
-            most = min(most, int(np.count_nonzero(rank < _EVEN_CONDITIONS)) + most // 20)
-            rank = np.minimum(rank, _EVEN_CONDITIONS)
         return np.sort(np.argsort(rank - promise / (promise.max() + 1), kind="stable")[:most])
 
     @cached_property

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit
 
 from evosift.caching import cached_property
 from evosift.stats.departures import unit_totals
 
 _MOST_STEPS, _LONGEST_STEP = 50, 4.0
+_LARGEST_TOTAL = 350.0
 _LOGISTIC_VARIANCE = np.pi**2 / 3
 
 
@@ -32,7 +32,7 @@ class ProportionalOdds:
     def cuts(self) -> np.ndarray:
         """Newton's method, from the cuts that would be right if the totals were logistic too."""
         shares = self.weights / self._sizes.sum()
-        centre, below = shares @ self.totals, self._sizes.cumsum()[:-1]
+        centre, below = self._centre, self._sizes.cumsum()[:-1]
         stretch = np.sqrt(1 + shares @ (self.totals - centre) ** 2 / _LOGISTIC_VARIANCE)
         cuts = centre + stretch * np.log(below / self._sizes[::-1].cumsum()[-2::-1])
         for _ in range(_MOST_STEPS):
@@ -45,10 +45,14 @@ class ProportionalOdds:
                 break
         return cuts
 
+    def above(self) -> np.ndarray:
+        """Each row's chance of lying above each cut, as cuts by rows."""
+        return self._odds / (self._odds + self._as_odds(self.cuts)[:, None])
+
     def losses(self) -> np.ndarray:
         lower, upper = self._margins(self.cuts, self.levels)
         gaps = np.concatenate([[0], np.log(-np.expm1(-np.diff(self.cuts))), [0]])
-        return np.logaddexp(0, lower) + np.logaddexp(0, upper) - gaps[self.levels]
+        return np.log(1 + lower) + np.log(1 + upper) - gaps[self.levels]
 
     def coupling(self, design: np.ndarray) -> np.ndarray:
         """What fitting the cuts takes from the information on the features."""
@@ -66,7 +70,7 @@ class ProportionalOdds:
 
         This is Newey's conditional moment test. With `units`, the covariance comes from their totals.
         """
-        count, above = len(design), expit(self.totals - self.cuts[:, None])
+        count, above = len(design), self.above()
         trend = np.arange(len(self.cuts)) - (len(self.cuts) - 1) / 2
 
         def moments(levels: np.ndarray) -> np.ndarray:
@@ -90,13 +94,29 @@ class ProportionalOdds:
         return by_cut[1:-1] * self.weights
 
     def _cut_scores(self, levels: np.ndarray) -> np.ndarray:
-        (lower, upper), pull = map(expit, self._margins(self.cuts, levels)), self._pull(self.cuts)[levels]
+        (lower, upper), pull = self._tails(self.cuts, levels), self._pull(self.cuts)[levels]
         return self._by_cut(levels, -lower - pull, upper + pull)
 
     def _margins(self, cuts: np.ndarray, levels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's log-odds of lying below its level, and above it."""
-        edges = np.concatenate([[-np.inf], cuts, [np.inf]])
-        return edges[levels] - self.totals, self.totals - edges[1:][levels]
+        """Each row's odds of lying below its level, and above it."""
+        edges = np.concatenate([[0], self._as_odds(cuts), [np.inf]])
+        return edges.take(levels) / self._odds, self._odds / edges[1:].take(levels)
+
+    def _tails(self, cuts: np.ndarray, levels: np.ndarray) -> list[np.ndarray]:
+        """The same as chances."""
+        return [odds / (1 + odds) for odds in self._margins(cuts, levels)]
+
+    @cached_property
+    def _odds(self) -> np.ndarray:
+        """The rows' exponentials are taken once, however many cuts are tried."""
+        return self._as_odds(self.totals)
+
+    @cached_property
+    def _centre(self) -> float:
+        return float(self.weights @ self.totals / self._sizes.sum())
+
+    def _as_odds(self, totals: np.ndarray) -> np.ndarray:
+        return np.exp((totals - self._centre).clip(-_LARGEST_TOTAL, _LARGEST_TOTAL))
 
     def _pull(self, cuts: np.ndarray) -> np.ndarray:
         """For each level, the derivative of a row's log-likelihood by the gap between its cuts."""
@@ -106,7 +126,7 @@ class ProportionalOdds:
         return np.bincount(self.levels, values * self.weights)
 
     def _derivatives(self, cuts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        (lower, upper), pull = map(expit, self._margins(cuts, self.levels)), self._pull(cuts)
+        (lower, upper), pull = self._tails(cuts, self.levels), self._pull(cuts)
         pulls, stiffness = self._sizes * pull, self._sizes * pull * (1 + pull)
         gradient = (self._sums(upper) + pulls)[:-1] - (self._sums(lower) + pulls)[1:]
         from_below, from_above = (self._sums(side * (1 - side)) + stiffness for side in (upper, lower))
@@ -116,10 +136,5 @@ class ProportionalOdds:
 
     def _shared(self, design: np.ndarray) -> np.ndarray:
         """The Hessian between features and cuts, but for its sign."""
-        return (
-            design
-            @ self._by_cut(
-                self.levels,
-                *(side * (1 - side) for side in map(expit, self._margins(self.cuts, self.levels))),
-            ).T
-        )
+        variances = (side * (1 - side) for side in self._tails(self.cuts, self.levels))
+        return design @ self._by_cut(self.levels, *variances).T
