@@ -89,3 +89,15 @@ def test_only_the_command_line_spells_its_flags():
     paths = [path for path in (ROOT / "src").rglob("*.py") if "cli" not in path.parts]
     lines = [line for path in paths for line in path.read_text("utf-8").splitlines()]
     assert [line for line in lines if re.search(r"\s--[a-z]", line) and "plink" not in line] == []
+
+
+def test_predict_loads_nothing_that_only_a_search_needs(tmp_path):
+    problem = evosift.simulate.make_problem(rows=300, random_state=0)
+    evosift.RuleClassifier(random_state=0).fit(problem.X, problem.y).save(tmp_path / "model.json")
+    problem.X.to_csv(tmp_path / "new.csv", index=False)
+    code = (
+        "import sys; from evosift.cli.app import main; main(['predict', 'model.json', 'new.csv']); "
+        "sys.exit({'numba', 'sklearn', 'scipy.special', 'matplotlib', 'joblib'} & set(sys.modules) or 0)"
+    )
+    run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, cwd=tmp_path)
+    assert run.returncode == 0, run.stderr

@@ -4,7 +4,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import chdtrc
+import scipy
 
 from evosift.data.table import Column
 
@@ -55,5 +55,5 @@ class Profile:
         counts = counts[:, counts.any(axis=0)]
         expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
         first, second = (counts + 0.5) / (counts + 0.5).sum(axis=1, keepdims=True)
-        tail = chdtrc(max(counts.shape[1] - 1, 1), ((counts - expected) ** 2 / expected).sum())
+        tail = scipy.special.chdtrc(max(counts.shape[1] - 1, 1), ((counts - expected) ** 2 / expected).sum())
         return float((first - second) @ np.log(first / second)), float(tail)

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
+import scipy
 
 from evosift.data.table import Table
 from evosift.stats.variance import MeanSquares
@@ -46,8 +45,8 @@ def merge_groups(first: np.ndarray | None, second: np.ndarray | None) -> np.ndar
     if len(given) < 2:
         return given[0] if given else None
     rows = len(given[0])
-    links = coo_array((np.ones(rows), (given[0], given[1] + rows)), shape=(2 * rows, 2 * rows))
-    return _numbered(connected_components(links, directed=False)[1][given[0]])
+    links = scipy.sparse.coo_array((np.ones(rows), (given[0], given[1] + rows)), shape=(2 * rows, 2 * rows))
+    return _numbered(scipy.sparse.csgraph.connected_components(links, directed=False)[1][given[0]])
 
 
 def _copies(values: np.ndarray, fingerprints: np.ndarray, y: np.ndarray) -> np.ndarray | None:

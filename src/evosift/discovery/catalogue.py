@@ -113,7 +113,7 @@ class Splits:
         self._forms = np.empty((*self.gains.shape, 2), np.int64)
         self._marked = np.empty((len(regions), binned.starts[-1]), bool)
         layout = binned.codes, binned.starts, binned.is_nominal, catalogue.split_costs(strictness)
-        found = self.gains, self._forms, self._marked
+        found = self.gains, self._forms, self._marked if binned.is_nominal.any() else None
         best_splits(*layout, derivatives, regions, columns, _SMOOTHING, strictness * np.log(2), *found)
 
     def best(self, region: int, place: int) -> Proposal | None:

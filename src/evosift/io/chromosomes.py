@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, logit
+import scipy
 
 from evosift.io.genotypes import BLOCK_BYTES, MISSING, Genotypes, evenly_spread, pack_counts
 from evosift.wording import counted
@@ -83,7 +83,7 @@ def _mixture(log_ratio: np.ndarray) -> np.ndarray:
     """Posterior chances of one copy, with its share fitted by EM. All zero unless some clearly have one."""
     share = 0.5
     for _ in range(100):
-        chances = expit(log_ratio + logit(share))
+        chances = scipy.special.expit(log_ratio + scipy.special.logit(share))
         share = (chances.sum() + 0.5) / (len(chances) + 1)
     gain = np.logaddexp(log_ratio + np.log(share), np.log1p(-share)).sum()
     return chances.round(3) * (gain > _CLEAR_LOG_ODDS)

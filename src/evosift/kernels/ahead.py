@@ -1,5 +1,6 @@
 """On a first run, a second process compiles the search's later kernels while this one does the earlier."""
 
+import gc
 import os
 import subprocess
 import sys
@@ -17,14 +18,14 @@ from evosift.kernels.quadratic import quadratic_gains
 from evosift.kernels.splits import best_splits
 
 SIGNATURES: dict[Any, str] = {
-    best_splits: "(u2[:,::1], i8[::1], b1[::1], f8[:,::1], f8[:,::1], b1[:,::1], i8[::1], f8, f8, f8[:,::1], "
-    "i8[:,:,::1], b1[:,::1])",
-    quadratic_gains: "(b1[:,::1], f8[:,:,::1], f8[:,::1], f8, f8[:,::1])",
-    graft_subtrees: "(i8[:,::1], i8[:,::1], i8[:,::1], f8, i8, u8[::1])",
     grow_trees: "(i8[:,::1], i8[::1], b1[::1], i8[::1], i8[::1], u8[::1])",
-    match_halves: "(u8[:,::1], u8[::1], i8, i8[:,::1], i8, i8[::1])",
-    grow_tree: "(u1[:,::1], i8, i8[::1], i8[:,::1], f8[::1], f8[::1], f8, i8[::1])",
+    graft_subtrees: "(i8[:,::1], i8[:,::1], i8[:,::1], f8, i8, u8[::1])",
+    best_splits: "(u2[:,::1], i8[::1], b1[::1], f8[:,::1], f8[:,::1], b1[:,::1], i8[::1], f8, f8, f8[:,::1], "
+    "i8[:,:,::1], none)",
+    quadratic_gains: "(b1[:,::1], f8[:,:,::1], f8[:,::1], f8, f8[:,::1])",
     descend: "(f8[:,::1], f8[::1], f8[::1], f8)",
+    grow_tree: "(u1[:,::1], i8, i8[::1], i8[:,::1], f8[::1], f8[::1], f8, i8[::1])",
+    match_halves: "(u8[:,::1], u8[::1], i8, i8[:,::1], i8, i8[::1])",
 }
 """In the order in which they are compiled."""
 
@@ -45,5 +46,6 @@ def compiling_ahead() -> Iterator[None]:
 
 
 if __name__ == "__main__":
+    gc.disable()
     for function, signature in SIGNATURES.items():
         function.compile(normalize_signature(signature)[0])

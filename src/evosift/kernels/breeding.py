@@ -40,7 +40,9 @@ def grow_trees(
             pending -= 1
             height, group = slots[pending] >> 1, 2 * (slots[pending] & 1)
             has_room = length + 3 * pending + 7 <= width
-            wants_function = height > 0 and has_room and (full[tree] or length == 0 or _draw(state, 2) == 0)
+            wants_function = (
+                height > 0 and has_room and (full[tree] or length == 0 or _draw(state, np.int64(2)) == 0)
+            )
             if bounds[group + 1] == bounds[group] or (
                 wants_function and bounds[group + 2] > bounds[group + 1]
             ):
@@ -72,7 +74,7 @@ def _pick(
     trees: np.ndarray, tree: int, kind: np.int64, internal: np.bool, state: np.ndarray, found: np.ndarray
 ) -> int:
     """A random node of a kind (0 truth, 1 number, 2 either), internal or leaf if possible; -1 if none."""
-    preferred, others, last = 0, 0, len(found) - 1
+    preferred, others, last = np.int64(0), np.int64(0), len(found) - 1
     for position in range(trees.shape[1]):
         operation = trees[tree, position] & OPERATION_MASK
         if operation == 0:
@@ -116,11 +118,11 @@ def graft_subtrees(
     width = hosts.shape[1]
     scratch = np.empty(2 * max(width, donors.shape[1]) + 2, np.int64)
     # Plain constants would each compile another copy of the helpers.
-    either, root = np.int64(2), np.int64(0)
+    either, root, thousand = np.int64(2), np.int64(0), np.int64(1000)
     for tree in range(len(hosts)):
-        cut = _pick(hosts, tree, either, _draw(state, 1000) < 1000 * internal_rate, state, scratch)
+        cut = _pick(hosts, tree, either, _draw(state, thousand) < thousand * internal_rate, state, scratch)
         kind = np.int64((hosts[tree, cut] & OPERATION_MASK) >= NUMBER)
-        start = _pick(donors, tree, kind, _draw(state, 1000) < 1000 * internal_rate, state, scratch)
+        start = _pick(donors, tree, kind, _draw(state, thousand) < thousand * internal_rate, state, scratch)
         if start < 0:
             # The donor has no number, so move back to a truth value and give that the whole donor.
             while (hosts[tree, cut] & OPERATION_MASK) >= NUMBER:

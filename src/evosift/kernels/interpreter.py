@@ -4,7 +4,7 @@ import numpy as np
 
 from evosift.kernels import simd_rows
 from evosift.kernels.bits import popcount
-from evosift.kernels.jit import helper, kernel
+from evosift.kernels.jit import helper, lean_kernel
 from evosift.kernels.nodes import (
     ADD,
     AND,
@@ -42,7 +42,7 @@ def workspace(width: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarra
     return np.empty((depth, BLOCK_WORDS), np.uint64), numbers, np.empty(depth, np.int64), np.empty(width)
 
 
-@kernel
+@lean_kernel
 def count_true_rows(
     trees: np.ndarray,
     codes: np.ndarray,

@@ -20,20 +20,25 @@ def grow_tree(
 
     `codes` is columns by all rows. `gradient` and `hessian` have an entry for each of `rows`.
     """
-    leaves[:] = 0
+    for row in range(len(leaves)):
+        leaves[row] = 0
     # Unsigned indices spare the inner loop a test for negative ones.
     places, starts = np.empty(len(rows), np.uint32), np.empty(len(rows), np.uint32)
+    most = 1 << len(columns)
+    sums, gains = np.empty((most * bins, 2)), np.empty(most)
+    features, cuts = np.empty(most, np.int64), np.empty(most, np.int64)
     for level in range(len(columns)):
         nodes = 1 << level
-        sums = np.zeros((nodes * bins, 2))
-        gains, features, cuts = np.zeros(nodes), np.zeros(nodes, np.int64), np.full(nodes, bins)
+        for node in range(nodes):
+            gains[node], features[node], cuts[node] = 0.0, 0, bins
         for place in range(len(rows)):
             places[place], starts[place] = rows[place], leaves[rows[place]] * bins
-        for column in columns[level]:
-            own = codes[column]
-            sums[:] = 0.0
+        for tried in range(columns.shape[1]):
+            column = columns[level, tried]
+            for slot in range(nodes * bins):
+                sums[slot, 0] = sums[slot, 1] = 0.0
             for place in range(len(rows)):
-                cell = starts[place] + own[places[place]]
+                cell = starts[place] + codes[column, places[place]]
                 sums[cell, 0] += gradient[place]
                 sums[cell, 1] += hessian[place]
             for node in range(nodes):

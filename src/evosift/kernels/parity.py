@@ -43,7 +43,7 @@ def scan_parities(
         np.int64(prefix.ctypes.data),
     )
     mean, single, scale = moments[0], moments[1], moments[2]
-    floor = best.min()
+    floor = best[_weakest(best)]
     # A pair's second members come in runs that stay in the first-level cache while the first one changes.
     run = count if order == 3 else max(_CACHED_WORDS // words // PARITY_LANES, 16) * PARITY_LANES
     for opening in range(0, count, run):

@@ -14,7 +14,7 @@ def quadratic_gains(
     count = masks.shape[1]
     used, step, factor = np.empty(count, np.int64), np.empty(count), np.empty((count, count))
     for model in range(len(masks)):
-        size = 0
+        size = np.int64(0)
         for feature in range(count):
             if masks[model, feature]:
                 used[size] = feature

@@ -22,6 +22,42 @@ def _gain(sums: np.ndarray, side: np.integer, ridge: float) -> float:
     return gain / 2
 
 
+@helper
+def _best_set(sums: np.ndarray, costs: np.ndarray, ridge: float, price: float, marked: np.ndarray) -> float:
+    """Rank the answers by how they pull one channel, and try the top few from each end. Marks the best."""
+    width, bins, best = sums.shape[1], len(marked) - 1, -np.inf
+    ranking, keys = np.empty(bins, np.int64), np.empty(bins)
+    for end in range(width):
+        channel, sign, ranked = end // 2 * 2, 1 - end % 2 * 2, 0
+        centre = sums[_WHOLE, channel] / (sums[_WHOLE, channel + 1] + 1e-12)
+        for code in range(bins):
+            curvature = sums[_BINS + code, channel + 1]
+            pull = sign * (sums[_BINS + code, channel] - centre * curvature) / (curvature + 1.0)
+            if pull > 0:
+                index = ranked
+                while index and keys[index - 1] < pull:
+                    keys[index], ranking[index] = keys[index - 1], ranking[index - 1]
+                    index -= 1
+                keys[index], ranking[index] = pull, code
+                ranked += 1
+        for other in range(width):
+            sums[_ABOVE, other] = 0.0
+        bits, taken = 0.0, 0
+        for index in range(ranked):
+            for other in range(width):
+                sums[_ABOVE, other] += sums[_BINS + ranking[index], other]
+            bits += costs[index]
+            gain = _gain(sums, _ABOVE, ridge) - price * bits
+            if index and gain > best:
+                best, taken = gain, index + 1
+        if taken:
+            for code in range(bins + 1):
+                marked[code] = False
+            for index in range(taken):
+                marked[ranking[index]] = True
+    return best
+
+
 @kernel
 def best_splits(
     codes: np.ndarray,
@@ -35,13 +71,14 @@ def best_splits(
     price: float,
     gains: np.ndarray,
     splits: np.ndarray,
-    marked: np.ndarray,
+    marked: np.ndarray | None,
 ) -> None:
     """For each region (a row of Booleans) and column, the best split's net gain in nats, form and code.
 
     `derivatives` is rows by (slope, curvature) for each channel. `costs` has, laid out by `starts`, the bits
     of a cut at each bin, of that bin alone, and of adding it to a set; each bit costs `price` nats.
-    `marked[region]` gets the best set of answers of each nominal column.
+    `marked[region]` gets the best set of answers of each nominal column. If it is None, as for a table with
+    none, Numba does not compile that part.
     """
     width = derivatives.shape[1]
     most = 1
@@ -49,7 +86,7 @@ def best_splits(
         most = max(most, starts[column + 1] - starts[column])
     sums = np.empty((_BINS + most, width))
     whole, below, above, histogram = sums[_WHOLE], sums[_BELOW], sums[_ABOVE], sums[_BINS:]
-    rows, ranking, keys = np.empty(codes.shape[1], np.uint64), np.empty(most, np.int64), np.empty(most)
+    rows = np.empty(codes.shape[1], np.uint64)
     for region in range(len(regions)):
         size = 0
         for row in range(codes.shape[1]):
@@ -97,33 +134,9 @@ def best_splits(
                             best, form, where = gain, ABOVE, code
                 for channel in range(width):
                     below[channel] += histogram[code, channel]
-            # Sets of answers: rank them by how they pull one channel, and try the top few from each end.
-            for end in range(width if is_nominal[column] and bins > 2 else 0):
-                channel, sign, ranked = end // 2 * 2, 1 - end % 2 * 2, 0
-                centre = whole[channel] / (whole[channel + 1] + 1e-12)
-                for code in range(bins):
-                    curvature = histogram[code, channel + 1]
-                    pull = sign * (histogram[code, channel] - centre * curvature) / (curvature + 1.0)
-                    if pull > 0:
-                        index = ranked
-                        while index and keys[index - 1] < pull:
-                            keys[index], ranking[index] = keys[index - 1], ranking[index - 1]
-                            index -= 1
-                        keys[index], ranking[index] = pull, code
-                        ranked += 1
-                for other in range(width):
-                    above[other] = 0.0
-                bits, taken = 0.0, 0
-                for index in range(ranked):
-                    for other in range(width):
-                        above[other] += histogram[ranking[index], other]
-                    bits += costs[2, start + index]
-                    gain = _gain(sums, _ABOVE, ridge) - price * bits
-                    if index and gain > best:
-                        best, form, taken = gain, LEVELS, index + 1
-                if taken:
-                    for code in range(bins + 1):
-                        marked[region, start + code] = False
-                    for index in range(taken):
-                        marked[region, start + ranking[index]] = True
+            if marked is not None and is_nominal[column] and bins > 2:
+                own = slice(start, start + bins + 1)
+                gain = _best_set(sums, costs[2, own], ridge, price, marked[region, own])
+                if gain > best:
+                    best, form = gain, LEVELS
             gains[region, place], splits[region, place, 0], splits[region, place, 1] = best, form, where

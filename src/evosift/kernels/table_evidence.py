@@ -22,7 +22,10 @@ def table_log_marginals(
     """
     rows, classes = len(labels), len(lookup) - 1
     cells = np.empty(rows, np.uint32)
-    counts = np.zeros((max_cells, classes), np.uint32)
+    counts = np.empty((max_cells, classes), np.uint32)
+    for cell in range(max_cells):
+        for label in range(classes):
+            counts[cell, label] = 0
     for subset in range(len(subsets)):
         size = 1
         for column in subsets[subset]:

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
+import scipy
 from numpy.random import Generator
-from scipy.special import entr, softmax
 
 from evosift.caching import cached_property
 from evosift.outcomes.base import Label, Outcome
@@ -67,7 +67,9 @@ class ClassOutcome(Outcome):
         return f"share with {self.name} = {self.classes[code]}", self.values == code
 
     def predictions(self, totals: np.ndarray) -> np.ndarray:
-        return softmax(self.class_totals(totals), axis=1)
+        totals = self.class_totals(totals)
+        odds = np.exp(totals - totals.max(axis=1, keepdims=True))
+        return odds / odds.sum(axis=1, keepdims=True)
 
     def decisions(self, totals: np.ndarray) -> np.ndarray:
         return self.class_totals(totals).argmax(axis=1)
@@ -130,4 +132,4 @@ def ranked_codes(codes: np.ndarray, up_to: np.ndarray, own: np.ndarray, rng: Gen
 
 
 def _entropy(rate: float) -> float:
-    return float(entr(np.clip([rate, 1 - rate], 0, 1)).sum())
+    return float(scipy.special.entr(np.clip([rate, 1 - rate], 0, 1)).sum())

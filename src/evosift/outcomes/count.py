@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
+import scipy
 from numpy.random import Generator
-from scipy.special import betainc, kl_div
 
 from evosift.caching import cached_property
 from evosift.outcomes.base import Label, Link, Outcome
@@ -126,7 +126,7 @@ class CountOutcome(Outcome):
         means, excess = self.evaluate(self.null_totals(ones) * ones)[0] if expected is None else expected
         excess = np.maximum(excess, 1 + 1e-9)
         shape = means / (excess - 1)
-        below, up_to = (betainc(shape, self.values + step, 1 / excess) for step in (1e-300, 1))
+        below, up_to = (scipy.special.betainc(shape, self.values + step, 1 / excess) for step in (1e-300, 1))
         return ranked_codes(codes, up_to, up_to - below, rng)
 
     def fitted_link(self, totals: np.ndarray, weights: np.ndarray) -> Link:
@@ -157,7 +157,7 @@ class CountOutcome(Outcome):
         return np.array((weights @ self.values or weights.mean() / 2) / (weights @ self.exposures))
 
     def _deviances(self, rates: np.ndarray) -> np.ndarray:
-        return 2 * kl_div(self.values, rates * self.exposures)
+        return 2 * scipy.special.kl_div(self.values, rates * self.exposures)
 
     def score(self, predictions: np.ndarray, folds: Folds, weights: np.ndarray | None) -> Scores:
         unaided = self._deviances(self.guess(np.ones(len(predictions)) if weights is None else weights))

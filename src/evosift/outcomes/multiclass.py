@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy.special import logsumexp, softmax
+import scipy
 
 from evosift.outcomes.base import Label, Outcome
 from evosift.outcomes.binary import BinaryOutcome
@@ -22,11 +22,11 @@ class MulticlassOutcome(ClassOutcome):
         return len(self.classes)
 
     def evaluate(self, totals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        expected = softmax(totals, axis=0)
+        expected = scipy.special.softmax(totals, axis=0)
         return expected, -np.log(expected[self.values, np.arange(len(self.values))] + 1e-300)
 
     def information(self, design: np.ndarray, totals: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        chances, width = softmax(totals, axis=0), len(design)
+        chances, width = scipy.special.softmax(totals, axis=0), len(design)
         parts = (chances[:, None] * (design * np.sqrt(weights))).reshape(-1, design.shape[1])
         hessian = -parts @ parts.T
         for channel, chance in enumerate(chances):
@@ -63,7 +63,9 @@ class MulticlassOutcome(ClassOutcome):
         """Whether the predicted class is right, and the log-odds that the model gives to that."""
         *others, best = np.sort(totals, axis=1).T
         is_right = (self.decisions(totals) == self.values).astype(np.intp)
-        return BinaryOutcome(self.name, is_right, (False, True)), (best - logsumexp(others, axis=0))[:, None]
+        return BinaryOutcome(self.name, is_right, (False, True)), (
+            best - scipy.special.logsumexp(others, axis=0)
+        )[:, None]
 
     def reading(self, target: str, label: Callable[[Label], str]) -> str:
         return f"{target} = the class with the highest total"

@@ -6,8 +6,8 @@ from functools import partial
 from typing import Self
 
 import numpy as np
+import scipy
 from numpy.random import Generator
-from scipy.special import expit
 
 from evosift.caching import cached_property
 from evosift.outcomes.base import Label, Link, Outcome, mean_pin
@@ -98,7 +98,7 @@ class OrderedOutcome(ClassOutcome):
         return self.weighted(weights)._model(totals).score_residuals(design)
 
     def moved_losses(self, totals: np.ndarray, moved: np.ndarray) -> np.ndarray:
-        reached, passed = self._bounds(expit(moved - self._model(totals).cuts[:, None]))
+        reached, passed = self._bounds(scipy.special.expit(moved - self._model(totals).cuts[:, None]))
         return -np.log(reached - passed + 1e-300)
 
     def variances(self, expected: np.ndarray, sizes: np.ndarray | None) -> np.ndarray:
@@ -133,7 +133,7 @@ class OrderedOutcome(ClassOutcome):
         ]
 
     def predictions(self, totals: np.ndarray) -> np.ndarray:
-        return _shares(expit(totals.T - np.array(self.cuts)[:, None])).T
+        return _shares(scipy.special.expit(totals.T - np.array(self.cuts)[:, None])).T
 
     @cached_property
     def limits(self) -> tuple[float, ...]:

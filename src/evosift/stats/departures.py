@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 
 import numpy as np
-from scipy.special import chdtrc
+import scipy
 
 Departures = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 """Gives, for each feature of a design, the score for a trend in its effect; and the scores' covariance."""
@@ -21,7 +21,7 @@ def departing_terms(terms: Mapping[str, np.ndarray], departures: Departures) -> 
         statistic = (
             scores[own] @ np.linalg.pinv(covariance[np.ix_(own, own)], 1e-10, hermitian=True) @ scores[own]
         )
-        tails[name] = len(terms) * float(chdtrc(own.sum(), max(statistic, 0)))
+        tails[name] = len(terms) * float(scipy.special.chdtrc(own.sum(), max(statistic, 0)))
     return {name: max(tail, 1e-300) for name, tail in tails.items() if tail < 0.05}
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import digamma, gammaln, zeta
+import scipy
 
 from evosift.caching import cached_property
 
@@ -48,7 +48,11 @@ class NegativeBinomial:
 
     def losses(self) -> np.ndarray:
         shape, counts = self.shape, self._counts
-        ways = gammaln(self.distinct + shape) - gammaln(shape) - gammaln(self.distinct + 1)
+        ways = (
+            scipy.special.gammaln(self.distinct + shape)
+            - scipy.special.gammaln(shape)
+            - scipy.special.gammaln(self.distinct + 1)
+        )
         odds = self.means / shape
         return (counts + shape) * np.log1p(odds) - counts * np.log(odds) - ways[self.places]
 
@@ -75,11 +79,14 @@ class NegativeBinomial:
         return shared / information if self.shape < POISSON_SHAPE / 100 and information > 0 else 0 * shared
 
     def _shape_scores(self, shape: float) -> np.ndarray:
-        gammas = (digamma(self.distinct + shape) - digamma(shape))[self.places]
+        gammas = (scipy.special.digamma(self.distinct + shape) - scipy.special.digamma(shape))[self.places]
         return gammas - np.log1p(self.means / shape) + (self.means - self._counts) / (shape + self.means)
 
     def _shape_information(self, shape: float) -> float:
-        gammas, total = (zeta(2, shape) - zeta(2, self.distinct + shape))[self.places], shape + self.means
+        gammas, total = (
+            (scipy.special.zeta(2, shape) - scipy.special.zeta(2, self.distinct + shape))[self.places],
+            shape + self.means,
+        )
         return float(
             self.weights
             @ (gammas - (self.means + shape * (self._counts - self.means) / total) / (shape * total))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import log_ndtr, ndtri_exp
+import scipy
 
 _NEAR_NORMAL = 2.0
 """Below this z, the normal tail serves, and the saddlepoint formula is unstable."""
@@ -86,7 +86,7 @@ def saddlepoint_z(multipliers: np.ndarray, z: float, law: ResidualLaw) -> float:
         tilt = step if low < step < high else (low + high) / 2
     root = np.sqrt(2 * max(rate, 1e-12))
     adjusted = root + np.log(reached * np.sqrt(variance) / root) / root
-    return max(-float(ndtri_exp(min(log_ndtr(-adjusted), -rate))), 0.0)
+    return max(-float(scipy.special.ndtri_exp(min(scipy.special.log_ndtr(-adjusted), -rate))), 0.0)
 
 
 def _bins(values: np.ndarray) -> np.ndarray:

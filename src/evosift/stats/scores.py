@@ -7,7 +7,7 @@ up within a unit first, so that a patient's visits do not count as independent.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import stdtrit
+import scipy
 
 from evosift.stats.folds import Folds
 
@@ -124,7 +124,7 @@ def _variance(influence: np.ndarray, folds: Folds) -> float:
 
 
 def _quantile(folds: Folds) -> float:
-    return float(stdtrit(folds.unit_count - 1, 0.975))
+    return float(scipy.special.stdtrit(folds.unit_count - 1, 0.975))
 
 
 def wilson(value: float, influence: np.ndarray, folds: Folds, trials_if_perfect: int) -> Estimate:

@@ -6,9 +6,7 @@ from math import comb
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
-from scipy.special import ndtri
+import scipy
 
 from evosift.data.cohort.markers import spread_over
 from evosift.data.cohort.panel import Panel
@@ -44,8 +42,10 @@ class Relatives:
     @property
     def families(self) -> np.ndarray:
         """A number for each person, shared along chains of relatives."""
-        links = coo_array((np.ones(len(self.pairs)), tuple(self.pairs.T)), shape=(self.people,) * 2)
-        return connected_components(links, directed=False)[1]
+        links = scipy.sparse.coo_array(
+            (np.ones(len(self.pairs)), tuple(self.pairs.T)), shape=(self.people,) * 2
+        )
+        return scipy.sparse.csgraph.connected_components(links, directed=False)[1]
 
     def unrelated(self) -> np.ndarray:
         """A mask of people of whom no two are related."""
@@ -87,7 +87,7 @@ def king(markers: Genotypes, pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]
 def _above(markers: Genotypes, cutoff: float, n_jobs: int | None) -> Relatives | None:
     """The pairs above both the cutoff and chance; None if they are too many."""
     people = len(markers)
-    z = -ndtri(CHANCE_RELATIVES / max(1, comb(people, 2)))
+    z = -scipy.special.ndtri(CHANCE_RELATIVES / max(1, comb(people, 2)))
     noise, mixed = _noise(markers)
     lowest = max(cutoff, z * noise)
     if lowest >= 0.5:
