@@ -44,7 +44,7 @@ class TextColumn:
 
     def spread(self, values: Sequence[Any], dtype: Any) -> Any:
         """One value for each distinct cell becomes one for each row."""
-        return pd.array(values, dtype=dtype).take(self.codes, allow_fill=True)
+        return pd.array(values, dtype=dtype).take(self.codes, allow_fill=bool(self.codes.min(initial=0) < 0))
 
     def cite(self, place: int) -> str:
         return f"{quoted(self.cells[place])} in row {self.rows[np.argmax(self.codes == place)]}"

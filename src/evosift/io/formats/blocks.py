@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import partial
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,8 +14,9 @@ import pyarrow.compute as pc
 from evosift.io.cells.text import GAP_SPELLINGS, GAPS, TypedNumber
 
 _PROBE = 32
-_TALL, _RUN = 5000, 64
+_TALL, _RUN, _THREADED_CELLS = 5000, 64, 100_000
 _LONGEST_WHOLE = 1e15
+_GAP_TEXTS = pa.array([*GAP_SPELLINGS, *GAPS])
 _TO_FLOAT = pc.CastOptions.safe(pa.float64())
 
 
@@ -59,12 +60,15 @@ class Block:
         return [TypedNumber(cells[pair // 2]) if pair % 2 else cells[pair // 2] for pair in pairs], codes
 
     def numbers(self, columns: Sequence[int], mark: str | None) -> list[ParsedNumbers | None]:
-        convert = partial(self._numbers, mark=mark)
-        if len(self.rows) < _TALL:
-            runs = (columns[first : first + _RUN] for first in range(0, len(columns), _RUN))
-            return [numbers for run in runs for numbers in self._together(run, mark) or map(convert, run)]
+        def convert(run: Sequence[int]) -> list[ParsedNumbers | None]:
+            return self._together(run, mark) or [self._numbers(column, mark) for column in run]
+
+        size = 1 if len(self.rows) >= _TALL else _RUN
+        runs = [columns[first : first + size] for first in range(0, len(columns), size)]
+        if len(self.rows) * len(columns) < _THREADED_CELLS:
+            return list(chain.from_iterable(map(convert, runs)))
         with ThreadPoolExecutor(pa.cpu_count()) as pool:
-            return list(pool.map(convert, columns))
+            return list(chain.from_iterable(pool.map(convert, runs)))
 
     def _together(self, columns: Sequence[int], mark: str | None) -> list[ParsedNumbers | None]:
         """Short columns in one conversion, if all are plain numbers."""
@@ -84,7 +88,11 @@ class Block:
                 return None
             mark = "."
         if (values := _floats(cells, mark)) is None:
-            is_gap = pc.is_in(cells, pa.array([*GAP_SPELLINGS, *GAPS]))
+            # A column of answers shows itself in its first cells.
+            first = cells[:_PROBE]
+            if _floats(pc.if_else(pc.is_in(first, _GAP_TEXTS), None, first), mark) is None:
+                return None
+            is_gap = pc.is_in(cells, _GAP_TEXTS)
             gaps = cells.filter(is_gap).unique().to_pylist()
             if not gaps or (values := _floats(pc.if_else(is_gap, None, cells), mark)) is None:
                 return None

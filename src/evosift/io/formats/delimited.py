@@ -179,7 +179,7 @@ def _pieces(stream: TextIO) -> Iterator[str]:
     while text := stream.read(PIECE):
         more = stream.read(PIECE // 64)
         last_line = _line(stream)
-        text = "".join([text, more, last_line])
+        text += more + last_line
         yield text.rstrip("\n") + "\n" if not last_line and text.endswith("\n\n") else text
 
 
@@ -189,9 +189,8 @@ def _blocks(path: Path, encoding: str, separator: str, grid: Grid) -> Iterator[B
             list(_records([_line(stream)], stream, separator, row))
         row = grid.layout.skipped + 1
         for text in _pieces(stream):
-            check_size(text.count("\n"), grid.width)  # short rows are about to be filled out
-            block = parse(text, separator, grid.width, row)
-            if block is None:
+            if (block := parse(text, separator, grid.width, row)) is None:
+                check_size(text.count("\n"), grid.width)  # short rows are about to be filled out
                 # Ragged rows and stray quotes are split record by record, so that an error can name its row.
                 records = list(_records(io.StringIO(text), stream, separator, row))
                 block = grid.squared(records, row, may_be_short=separator != " ")

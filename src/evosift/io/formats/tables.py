@@ -30,7 +30,7 @@ from evosift.io.names import repeated_names, unique_names
 from evosift.io.settings import ReadOptions, check_size
 from evosift.wording import counted, listed, named, quoted
 
-_ANYTHING, _PLAIN = Expected(), Notation("")
+_ANYTHING, _PLAIN, _UNKNOWN = Expected(), Notation(""), Notation()
 
 
 class OpenTable(ABC):
@@ -82,7 +82,7 @@ class OpenTable(ABC):
         return frame
 
     def _finished(self, name: str, values: Any, expected: Expected) -> Any:
-        notation = self.notations.get(name, Notation())
+        notation = self.notations.get(name, _UNKNOWN)
         codes = (*self._interpreter.settings.missing, *expected.notation.missing, *notation.missing)
         if codes:
             notation = self.notations[name] = replace(notation, missing=tuple(dict.fromkeys(codes)))
