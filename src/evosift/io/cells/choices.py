@@ -68,7 +68,7 @@ def question_of(name: object, present: Sequence[object]) -> str | None:
 
 def find_choices(question: str, cells: Any) -> tuple[list[Choice], int]:
     """A choice for each of the commonest options, if the cells are lists; and the number of rarer ones."""
-    sample = [text for text in pd.unique(cells[:_SAMPLE]) if isinstance(text, str)]
+    sample = [text for text in pd.Series(cells[:_SAMPLE]).unique() if isinstance(text, str)]
     separator = next((mark for mark in _SEPARATORS if _are_lists(sample, mark)), None)
     if separator is None:
         return [], 0
