@@ -16,6 +16,7 @@ from numpy.random import Generator
 from evosift.errors import InputError
 from evosift.outcomes.base import Label, Link, Outcome, mean_pin
 from evosift.outcomes.binary import BinaryOutcome
+from evosift.outcomes.classes import ranked_codes
 from evosift.outcomes.follow_up import FollowUp
 from evosift.outcomes.numeric import NumericOutcome
 from evosift.stats.censored import Censored
@@ -159,8 +160,12 @@ class SurvivalOutcome(Outcome):
         return (self.rows.events & (expected <= _MOST_HAZARD)) - hazards, [ResidualLaw.poisson(hazards[0])]
 
     def unexplained(self, expected: np.ndarray | None, rng: Generator) -> np.ndarray:
-        residuals = self.values if expected is None else self.rows.events - expected[0]
-        return NumericOutcome(self.name, residuals).unexplained(None, rng)
+        codes = NumericOutcome(self.name, self.values).unexplained(None, rng)
+        if expected is None:
+            return codes
+        # A row's chance of lasting as long as it did is uniform. If it was censored, that is only a bound.
+        lasting = np.exp(-expected[0])
+        return ranked_codes(codes, lasting, lasting * ~self.rows.events, rng)
 
     def fitted_link(self, totals: np.ndarray, weights: np.ndarray) -> Link:
         times, hazards = self.sets.times, self.weighted(weights)._cox(totals).baseline()
