@@ -76,11 +76,13 @@ class Alternation:
         search, cost = self._search, self._pricing.cost
         search.rules += rules
         fit = search.improve(fit, self._pricing)
-        fitting = [rule for rule in rules if rule.size + size_of(base.terms) <= search.room]
-        start = min(
-            (self._fitter.fit((*base.terms, rule), near=base) for rule in fitting), key=cost, default=base
-        )
-        if cost(start) < cost(base) and not set(start.terms) - set(base.terms) <= set(fit.terms):
+        # A rule on the very columns of a term has just had its chance to take that term's place.
+        known = {term.columns for term in fit.terms if term.size == 2}
+        room = search.room - size_of(base.terms)
+        starts = (self._fitter.fit((*base.terms, rule), near=base) for rule in rules if rule.size <= room)
+        start = min(starts, key=cost, default=base)
+        new = [term for term in start.terms if term not in base.terms + fit.terms]
+        if new and cost(start) < cost(base) and not (new[0].size == 2 and new[0].columns in known):
             return min(fit, search.improve(start, self._pricing), key=cost)
         return fit
 

@@ -64,9 +64,12 @@ class Catalogue:
         splits = Splits(self, fit, np.ones((1, self.table.rows), bool), tried, strictness)
         promise[tried] = np.maximum(promise[tried], splits.gains[0])
         promise[used] = -np.inf
-        offered = [self.main(feature) for feature in _leaders(gains, _MAIN_EFFECTS, _LEAST_GAIN)]
         least = self.conditions.column_bits * np.log(2) / 2 * (strictness == 1)
-        for column in [*used, *_leaders(promise, min(_SHAPED_COLUMNS, count - len(used)), least)]:
+        # Without a model, even a hopeless term is wanted, to say what came closest.
+        fewest = 0 if fit.terms else 2
+        mains = _leaders(gains, fewest, _MAIN_EFFECTS, max(least, _LEAST_GAIN))
+        offered = [self.main(feature) for feature in mains]
+        for column in [*used, *_leaders(promise, fewest, min(_SHAPED_COLUMNS, count - len(used)), least)]:
             offered += [*self.shapes(column).all(), splits.best(0, int(tried.searchsorted(column)))]
         steps = [term for term in fit.terms if term.family == "single" and len(term.features) == 1]
         offered += [
@@ -93,11 +96,11 @@ class Catalogue:
         return self._split_costs[strictness]
 
 
-def _leaders(gains: np.ndarray, most: int, least: float) -> np.ndarray:
-    """The best two, and any others up to `most` that gain at least `least`."""
+def _leaders(gains: np.ndarray, fewest: int, most: int, least: float) -> np.ndarray:
+    """The best `fewest`, and any others up to `most` that gain at least `least`."""
     best = likeliest(gains, most)
     ranked = best[np.argsort(-gains[best], kind="stable")]
-    return ranked[: max(np.count_nonzero(gains[ranked] >= least), 2)]
+    return ranked[: max(np.count_nonzero(gains[ranked] >= least), fewest)]
 
 
 class Splits:

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from evosift.discovery.alternation import Alternation
+from evosift.discovery.fitter import Fitter
 from evosift.discovery.proof import Prover
-from evosift.discovery.proposals import Proposal, Terms
+from evosift.discovery.proposals import Proposal, Terms, size_of
 from evosift.discovery.tentative import RIDGE, add_shapes, add_tentative, has_more
 from evosift.scans.tiling import Coverage
 from evosift.stats.evidence import THRESHOLD
@@ -54,6 +55,8 @@ def discover(prover: Prover, insist: bool = False, needs_model: bool = False) ->
         others.append((prover.runner_up[1],))
         if not established and not tentative and (insist or evidence >= THRESHOLD):
             tentative = (prover.runner_up[1],)
+    if established:
+        others = [terms for terms in others if _beats_leading_terms(search.fitter, terms, established)]
     bits = {term: prover.bits(term, established) for term in established + tentative}
     return Discovery(
         established,
@@ -64,3 +67,9 @@ def discover(prover: Prover, insist: bool = False, needs_model: bool = False) ->
         tuple({term: prover.bits(term, terms) for term in terms} for terms in dict.fromkeys(others)),
         coverage,
     )
+
+
+def _beats_leading_terms(fitter: Fitter, terms: Terms, model: Terms) -> bool:
+    """Whether some terms fit better than as much of a model's start, and so belong on the front."""
+    count = max(count for count in range(len(model) + 1) if size_of(model[:count]) <= size_of(terms))
+    return fitter.fit(terms).nats < fitter.fit(model[:count]).nats

@@ -89,7 +89,7 @@ class TermSearch:
     def _models(
         self, fit: TermsFit, pricing: Pricing, fixed: Terms, within: frozenset[int] | None
     ) -> list[Terms]:
-        offered, pairs = self.offer(fit, 1.0 if pricing.is_strict else 0.7)
+        offered, pairs = self.offer(fit, 1.0 if pricing.is_strict or within is not None else 0.7)
         if within is not None:
             offered, pairs = [term for term in offered if term.columns <= within], []
         if not offered:
