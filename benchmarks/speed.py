@@ -1,6 +1,7 @@
 """A fit and a whole study beside scikit-learn's default forest, on outcomes of slopes and an interaction."""
 
 import argparse
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -51,7 +52,9 @@ def main():
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--write", action="store_true")
     options, table = parser.parse_args(), {}
-    measure(200, 10, 0)  # loads the compiled code
+    warnings.filterwarnings("ignore", "In column")
+    for seed in range(3):
+        measure(200, 10, seed)  # loads the compiled code
     for rows, columns in SHAPES:
         mean = pd.DataFrame(
             [measure(rows, columns, options.seed + run) for run in range(options.runs)]

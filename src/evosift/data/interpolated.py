@@ -19,9 +19,10 @@ def interpolated_rows(table: Table, classes: np.ndarray) -> np.ndarray:
     values = table.values[places[:_MOST_COLUMNS]]
     values = values[np.isfinite(values).all(axis=1)]
     # Whole numbers line up by chance.
-    if np.count_nonzero((values % 1).any(axis=1)) < _FEWEST_COLUMNS:
+    fractions = values != np.floor(values)
+    if np.count_nonzero(fractions.any(axis=1)) < _FEWEST_COLUMNS:
         return made_up
-    is_fractional = (values % 1).any(axis=0)
+    is_fractional = fractions.any(axis=0)
     points = (values - values.min(axis=1, keepdims=True)).T / (np.ptp(values, axis=1) + 1e-300)
     members = [np.flatnonzero((classes == code) & is_fractional) for code in np.unique(classes)]
     pools = [points[classes == code] for code in np.unique(classes)]
