@@ -125,7 +125,9 @@ def held_out_splits(X, y, model, count):
 def accuracy(data, table, name, repeats):
     """One record for each split and each way of choosing columns."""
     model, general = MODELS[name], name in {*GENERAL, "logistic"}
-    for seed, (X, X_new, y, y_new) in held_out_splits(*load(data, table), model, 2 if general else repeats):
+    for seed, (X, X_new, y, y_new) in held_out_splits(
+        *load(data, table), model, repeats * 2 // 5 if general else repeats
+    ):
         masks = {"evosift": ours(model, X, y, seed)}
         for label, peer in PEERS.items():
             masks[label] = peer(model, X, y, seed) if general else with_native_scores(peer, model, X, y, seed)
@@ -168,10 +170,13 @@ def main():
     parser.add_argument("--data", type=Path, required=True)
     for flag in ("--accuracy", "--quick", "--write"):
         parser.add_argument(flag, action="store_true")
+    parser.add_argument("--splits", type=int, default=20)
     options = parser.parse_args()
     data, some = options.data, slice(2 if options.quick else None)
     if options.accuracy:
-        records = [record for task in JUDGED[some] for record in accuracy(data, *task, repeats=5)]
+        records = [
+            record for task in JUDGED[some] for record in accuracy(data, *task, repeats=options.splits)
+        ]
         publish(PAGE, "accuracy", accuracy_table(pd.DataFrame(records)), options.write)
         publish(
             PAGE, "weights", pd.DataFrame([weighting(data, name, 5) for name in TABLES[some]]), options.write

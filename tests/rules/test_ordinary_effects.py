@@ -232,3 +232,13 @@ def test_one_category_takes_the_place_of_all_where_that_leaves_room_for_more():
     fit = search.improve(search.fitter.fit((factor,)), Pricing(1))
     assert columns_in(fit.terms) == {0, 1, 2, 4}
     assert sum(term.columns == {4} for term in fit.terms) == 2
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("unit", [1e-4, 0.02, 1, 1e4])
+def test_a_product_with_a_logarithm_is_centred_whatever_its_unit(X, rng, unit):
+    dose = unit * rng.lognormal(0, 1.5, 500)
+    y = np.log2(dose / unit) * (2 + X.v0) + rng.normal(size=500)
+    model = RuleRegressor(random_state=0).fit(X.assign(dose=dose), y)
+    assert model.score(X.assign(dose=dose), y) > 0.94
+    assert len(model.model_.terms) == 2

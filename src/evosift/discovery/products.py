@@ -202,7 +202,7 @@ class Products:
             if not self._table.column(amount.formula.mentions[0]).is_text
             else round(middle)
         )
-        return replace(amount, origin=float(origin))
+        return replace(amount, origin=float(origin if origin or not amount.is_logarithmic else middle))
 
     def _tabled(self, scores: np.ndarray, columns: np.ndarray) -> list[np.ndarray]:
         """The pairs of unordered columns whose categories' products show most, taken together."""

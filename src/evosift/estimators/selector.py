@@ -108,7 +108,7 @@ class GeneticSelector(SelectorMixin, MetaEstimatorMixin, GeneticBase):
         max_features: int | None = None,
         fixed_features: Any = None,
         feature_groups: Any = None,
-        tolerance: float = 0.1,
+        tolerance: float = 0.2,
         rotation: str | None = None,
         strategy: str | Recipe = "auto",
         population_size: int | None = None,

@@ -71,7 +71,7 @@ def near(value: float, slack: float) -> float:
 
 def knot(amount: Amount, values: np.ndarray, place: float, slack: float) -> float:
     """A round place near the given one: a whole number for whole numbers, and midnight for dates."""
-    if amount.origin:
+    if amount.origin and not amount.is_logarithmic:
         unit = _DAY if amount.per >= _DAY else 1.0
         return round(place / unit) * unit
     is_whole = slack < 1 and _are_whole(values)
