@@ -169,3 +169,13 @@ def test_find_prints_effects_and_traces_their_curves(cli, tmp_path):
     places, observed, _ = curve.observed.T
     assert np.abs(np.log(observed / np.interp(places, curve.values, curve.fitted))).max() < 0.7
     assert smoking.is_covariate
+
+
+def test_many_separated_classes_get_finite_intervals_without_a_profile_for_each(monkeypatch):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.random((600, 4)) < 0.5).add_prefix("sign")
+    monkeypatch.setattr("evosift.stats.regression.Regression.profile", None)
+    effects = evosift.RuleClassifier(random_state=0).fit(X, (X @ [1, 2, 4, 8]).astype(str)).effects_
+    assert len(effects) >= 4 * 15
+    assert ((effects.low > 0) & (effects.low < effects.value) & (effects.value < effects.high)).all()
+    assert np.isfinite(effects.high).all()

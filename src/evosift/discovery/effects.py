@@ -80,7 +80,7 @@ class Refit:
     def coefficient(self, line: int, contrast: int = 0) -> tuple[Estimate, float]:
         """The usual interval and p-value, on the scale of the total."""
         wald = self.estimate(np.arange(len(self._scales)) == line, contrast)
-        if not self.regression.is_separated(line, contrast):
+        if not (self.regression.is_separated(line, contrast) and self.regression.can_profile):
             return Estimate(wald.value, *wald.interval), wald.p_value
         low, high, p_value = self.regression.profile(line, contrast)
         return Estimate(wald.value, low / self._scales[line], high / self._scales[line]), p_value

@@ -17,6 +17,7 @@ _SEPARATION_PRIOR = 0.16
 """The precision for a coefficient that has no finite estimate: a deviation of 2.5, as Gelman advises."""
 _JITTER, _PINNED = 1e-14, 1e9
 _MOST_LEVERAGE = 0.75
+_MOST_PROFILE_WORK = 400
 
 
 class FullLikelihood(Protocol):
@@ -119,6 +120,11 @@ class Regression:
 
     def is_separated(self, feature: int, contrast: int = 0) -> bool:
         return bool(self._vector(np.arange(len(self.is_estimable)) == feature, contrast) @ self._prior)
+
+    @property
+    def can_profile(self) -> bool:
+        """Each profile refits all coefficients many times, and among many classes most are separated."""
+        return bool(np.count_nonzero(self._prior) * len(self._prior) <= _MOST_PROFILE_WORK)
 
     def profile(self, feature: int, contrast: int = 0) -> tuple[float, float, float]:
         """The profile-likelihood interval and p-value, for where Wald's fail."""
