@@ -74,7 +74,7 @@ class Dataset:
         rows = (
             None
             if counts is None
-            else _counted_rows(_one_a_row("counts", counts, len(source)), source.X.shape[1])
+            else _counted_rows(_one_a_row("counts", counts, len(source)), source.shape[1])
         )
         if skip_gaps and y.isna().any():
             rows = np.arange(len(y)) if rows is None else rows

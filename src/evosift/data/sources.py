@@ -74,8 +74,12 @@ class ColumnSource(ABC):
         """What a reader must know to interpret these columns."""
         return []
 
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.X.shape[0], self.X.shape[1]
+
     def __len__(self) -> int:
-        return int(self.X.shape[0])
+        return int(self.shape[0])
 
 
 def column_source(X: Any) -> ColumnSource:
@@ -92,8 +96,19 @@ def take_rows(X: Any, rows: np.ndarray) -> Any:
 class TableSource(ColumnSource):
     """A DataFrame, array or sparse matrix. It is converted once, and only if numbers are asked for."""
 
-    X: Any
+    given: Any
     converted: Table | None = None
+    rows: np.ndarray | None = None
+    """Those of `given` that it has, if not all."""
+
+    @cached_property
+    def X(self) -> Any:  # type: ignore[override]
+        """Cutting a DataFrame of many columns is slow, and a search needs only the numbers."""
+        return self.given if self.rows is None else take_rows(self.given, self.rows)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.given.shape[0] if self.rows is None else len(self.rows), self.given.shape[1]
 
     @cached_property
     def table(self) -> Table:
@@ -101,14 +116,15 @@ class TableSource(ColumnSource):
 
     @property
     def names(self) -> list[Hashable]:
-        return list(as_frame(self.X).columns.tolist())
+        return list(as_frame(self.given).columns.tolist())
 
     @property
     def notes(self) -> Sequence[str]:
-        return tuple(getattr(self.X, "attrs", {}).get("notes", ()))
+        return tuple(getattr(self.given, "attrs", {}).get("notes", ()))
 
     def take(self, rows: np.ndarray) -> "TableSource":
-        return TableSource(take_rows(self.X, rows), self.converted and self.converted.take(rows))
+        given_rows = rows if self.rows is None else self.rows[rows]
+        return TableSource(self.given, self.converted and self.converted.take(rows), given_rows)
 
     def with_covariates(self, names: Sequence[Hashable]) -> "TableSource":
         if names:
@@ -116,7 +132,7 @@ class TableSource(ColumnSource):
         return self
 
     def without(self, names: Collection[Hashable]) -> "TableSource":
-        return TableSource(self.X, self.table.without(names))
+        return TableSource(self.given, self.table.without(names), self.rows)
 
     def read(self, columns: Sequence[Column]) -> Table:
         if self.converted:

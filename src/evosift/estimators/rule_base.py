@@ -163,7 +163,7 @@ class RuleModelBase(BaseEstimator):
             require_scorable(dataset)
         rng = generator(self.random_state)
         budget = Budget.for_table(
-            len(dataset), dataset.source.X.shape[1], self.effort, self.max_time, self.n_jobs
+            len(dataset), dataset.source.shape[1], self.effort, self.max_time, self.n_jobs
         )
         table, shortlist, self.selector_ = dataset.table.without(dataset.covariates), None, None
         if (variants := dataset.source.variants) is not None:

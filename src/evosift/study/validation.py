@@ -132,7 +132,7 @@ def _run_fold(job: _Job, fold: tuple[int, Split]) -> FoldResult:
         return FoldResult(predictions=predictions)
     # The figures are to describe the printed model, so a fold that proves nothing still gives its best.
     narrowed = replace(training, outcome=training.outcome.narrowed())
-    estimator = clone(job.estimators[fold[0]])
+    estimator = job.estimators[fold[0]]
     estimator._fit_dataset(
         narrowed,
         insist=job.insist,
