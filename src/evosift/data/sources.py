@@ -102,7 +102,7 @@ class TableSource(ColumnSource):
     """Those of `given` that it has, if not all."""
 
     @cached_property
-    def X(self) -> Any:  # type: ignore[override]
+    def X(self) -> Any:
         """Cutting a DataFrame of many columns is slow, and a search needs only the numbers."""
         return self.given if self.rows is None else take_rows(self.given, self.rows)
 

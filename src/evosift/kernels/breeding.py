@@ -9,7 +9,7 @@ from evosift.kernels.nodes import ARITY, NUMBER, OPERATION_MASK, TAKES_NUMBERS
 
 
 @helper
-def _draw(state: np.ndarray, bound: int) -> np.int64:
+def _draw(state: np.ndarray, bound: int | np.int64) -> np.int64:
     """A number below `bound`, by Steele, Lea and Flood's SplitMix64."""
     state[0] += np.uint64(0x9E3779B97F4A7C15)
     mixed = (state[0] ^ state[0] >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)

@@ -28,7 +28,8 @@ class _ForgivingCache(FunctionCache):
 
 def kernel(function: Function, **options: Any) -> Function:
     """Compile on first call, release the GIL, and keep the machine code on disk where that is possible."""
-    compiled: Any = njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+    options["no_cfunc_wrapper"] = True
+    compiled: Any = njit(nogil=True, error_model="numpy", **options)(function)
     # Numba refuses to cache when no folder is writable; the kernel then compiles in each process.
     with suppress(RuntimeError):
         compiled._cache = _ForgivingCache(function)

@@ -1,5 +1,7 @@
 """Scores many sets of terms under one quadratic approximation of a likelihood."""
 
+from typing import Any
+
 import numpy as np
 
 from evosift.kernels.cholesky import factorise, solve
@@ -14,7 +16,7 @@ def quadratic_gains(
     count = masks.shape[1]
     used, step, factor = np.empty(count, np.int64), np.empty(count), np.empty((count, count))
     for model in range(len(masks)):
-        size = np.int64(0)
+        size: Any = np.int64(0)  # a plain 0 would compile the helpers twice
         for feature in range(count):
             if masks[model, feature]:
                 used[size] = feature
