@@ -95,22 +95,20 @@ def model_objective(
     scorer = model_scorer(estimator, scoring, table, splits, n_jobs, weighing=weighing)
 
     def guide() -> FoldScorer:
-        model, first = estimator, scorer
+        may_steady = scoring is None and table.weight is None and table.y.ndim == 1
+        # On few rows the luck of one round of folds misleads a search, and native folds cost little.
+        is_small = len(table.y) <= _ROWS_RESHUFFLED and prod(table.X.shape) <= _CELLS_RESHUFFLED
+        repeats = may_steady and is_small and scorer.batch > 1
+        more = training.reshuffled(rng, classifying=is_classifier(estimator)) if repeats else []
+        model, steadier = estimator, None
         # A logistic fit takes a hundred times as long as its approximation, which ranks subsets much alike.
         if isinstance(scorer, NativeScorer) and (linear := linearised(estimator)) is not None:
-            quick = native_scorer(linear, scoring, table, splits, n_jobs, weighing=False)
-            model, first = (linear, quick) if quick else (model, first)
-        if scoring is not None or table.weight is not None or table.y.ndim > 1:
-            return first
-        # On few rows the luck of one round of folds misleads a search, and native folds cost little.
-        affordable = (
-            first.batch > 1 and len(table.y) <= _ROWS_RESHUFFLED and prod(table.X.shape) <= _CELLS_RESHUFFLED
+            steadier = native_scorer(linear, scoring, table, splits + more, n_jobs, weighing=False)
+            model = linear if steadier else estimator
+        chosen = steadier or (
+            model_scorer(model, None, table, splits + more, n_jobs, weighing=weighing) if more else scorer
         )
-        more = training.reshuffled(rng, classifying=is_classifier(model)) if affordable else []
-        steadier = (
-            model_scorer(model, None, table, splits + more, n_jobs, weighing=weighing) if more else first
-        )
-        return steadier.softened() if can_soften(model) else steadier
+        return chosen.softened() if may_steady and can_soften(model) else chosen
 
     return Objective(scorer, guide, interacts=not is_additive(estimator), explain=explain)
 

@@ -137,7 +137,7 @@ def _suits(model: Any, native: NativeModel, scorer: Scorer, y: np.ndarray, split
 def _prepare(steps: list[Any], train: np.ndarray, test: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
     """Both sides after the pipeline's scalers and imputers, unless those fail, drop columns or leave gaps."""
     columns = train.shape[1]
-    with quietly(), config_context(skip_parameter_validation=True):
+    with quietly(), config_context(skip_parameter_validation=True, assume_finite=True):
         for step in map(deepcopy, steps):
             try:
                 train, test = np.asarray(step.fit_transform(train)), np.asarray(step.transform(test))
