@@ -184,6 +184,7 @@ def _pieces(stream: TextIO) -> Iterator[str]:
 
 
 def _blocks(path: Path, encoding: str, separator: str, grid: Grid) -> Iterator[Block]:
+    check_size(0, grid.width)
     with _decoded(path, encoding) as stream:
         for row in range(1, grid.layout.skipped + 1):
             list(_records([_line(stream)], stream, separator, row))
